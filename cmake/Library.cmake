@@ -3,7 +3,8 @@
 include(CheckSymbolExists)
 include(CMakePushCheckState)
 
-set(folders src src/registry src/method src/loop src/channel src/process src/pool platform)
+set(folders platform src src/config src/registry src/codec src/loop src/wire src/ipc src/start
+    src/peer src/process src/pool src/pool/transport src/child)
 if(WIN32)
     list(APPEND folders platform/windows)
 elseif(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT PROCSTART_PORTABLE)

@@ -1,6 +1,6 @@
 #include "pump.h"
 
-#include "src/method/debug.h"
+#include "src/config/debug.h"
 
 /* How often a waiter looks for other threads' changes if it cannot get a flag to be woken by. */
 #define BLIND_INTERVAL PST_MILLISECONDS(5)

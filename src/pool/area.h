@@ -18,7 +18,7 @@
 #ifndef PST_POOL_AREA_H
 #define PST_POOL_AREA_H
 
-#include "src/process/protocol.h"
+#include "src/wire/protocol.h"
 
 #include <string.h>
 

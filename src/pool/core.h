@@ -12,7 +12,7 @@
 
 #include "area.h"
 #include "src/loop/pump.h"
-#include "src/process/factory.h"
+#include "src/start/factory.h"
 
 #include <procstart/pool.h>
 

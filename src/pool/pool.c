@@ -1,7 +1,7 @@
 #include "core.h"
 
 #include "platform/self.h"
-#include "src/method/settings.h"
+#include "src/config/settings.h"
 
 GError *pst_pool_report_cancelled(const ProcstartTask *task) {
     if (task == NULL)

@@ -2,7 +2,7 @@
 #include "core.h"
 
 #include "platform/memory.h"
-#include "src/method/debug.h"
+#include "src/config/debug.h"
 
 #define KILL_AGAIN PST_MILLISECONDS(100)
 

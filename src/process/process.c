@@ -1,6 +1,6 @@
 #include "process.h"
 
-#include "src/method/debug.h"
+#include "src/config/debug.h"
 
 #define KILL_AGAIN PST_MILLISECONDS(100)
 #define KILL_PATIENCE PST_MILLISECONDS(1000)

@@ -2,7 +2,7 @@
 #ifndef PST_PROCESS_PROCESS_H
 #define PST_PROCESS_PROCESS_H
 
-#include "factory.h"
+#include "src/start/factory.h"
 #include "src/loop/pump.h"
 #include "streams.h"
 

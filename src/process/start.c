@@ -1,9 +1,9 @@
 /* Starting a task or a program as a ProcstartProcess. */
 #include "process.h"
 
-#include "setup.h"
-#include "src/method/debug.h"
-#include "src/method/settings.h"
+#include "src/start/setup.h"
+#include "src/config/debug.h"
+#include "src/config/settings.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef PST_PROCESS_STREAMS_H
 #define PST_PROCESS_STREAMS_H
 
-#include "launcher.h"
+#include "src/start/launcher.h"
 #include "src/loop/wait_set.h"
 
 typedef struct {

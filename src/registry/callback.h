@@ -9,7 +9,7 @@
 #ifndef PST_REGISTRY_CALLBACK_H
 #define PST_REGISTRY_CALLBACK_H
 
-#include "walk.h"
+#include "src/codec/walk.h"
 
 #define PST_CALLBACK_MAX_PARTS 3
 

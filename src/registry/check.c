@@ -1,6 +1,6 @@
 /* A type's first use: finds every type that it reaches, and works out what the walks need to know.
  * The recursion here is as deep as the definitions, which no value or message can change. */
-#include "cbor.h"
+#include "src/codec/cbor.h"
 #include "platform/thread.h"
 
 typedef struct Ancestor {

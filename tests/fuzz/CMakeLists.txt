@@ -4,9 +4,10 @@ if(NOT PROCSTART_FUZZ)
 endif()
 
 # What is fuzzed is compiled again, with instrumentation. The static library gives the rest.
-file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/registry/*.c)
+file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/registry/*.c
+     ${PROJECT_SOURCE_DIR}/src/codec/*.c)
 add_executable(fuzz-messages messages.c ../registry/everything.c ${fuzzed}
-               ${PROJECT_SOURCE_DIR}/src/channel/inbox.c)
+               ${PROJECT_SOURCE_DIR}/src/wire/inbox.c)
 target_include_directories(fuzz-messages PRIVATE ${PROJECT_SOURCE_DIR})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz-messages PRIVATE ${sanitizers})

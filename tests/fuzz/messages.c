@@ -2,7 +2,7 @@
  * and whether the rest is one value or a stream of frames that hold such values.
  *
  * With FUZZ_SEEDS set, it first writes valid inputs into that folder. */
-#include "src/channel/frame.h"
+#include "src/wire/frame.h"
 #include "tests/registry/everything.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What src/registry/registry.h promises to the other layers. */
 #include "checks.h"
-#include "src/registry/registry.h"
+#include "src/codec/codec.h"
 
 #include <string.h>
 

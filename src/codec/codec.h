@@ -1,0 +1,64 @@
+/* What the other layers use of the codec. Errors here give the path, the cause and the fix, as whole
+ * sentences; the caller adds the task and the start method. */
+#ifndef PST_CODEC_CODEC_H
+#define PST_CODEC_CODEC_H
+
+#include "src/registry/registry.h"
+
+#define PST_DEFAULT_SIZE_LIMIT ((guint64)1 << (sizeof(gpointer) > 4 ? 34 : 30))
+
+/* What a value may hold, and how it is treated, in the place where it crosses. */
+typedef enum {
+    PST_CODEC_OBJECTS = 1 << 0,   /* handles, channels and shared memory */
+    PST_CODEC_RESOURCES = 1 << 1, /* it is an argument */
+    PST_CODEC_INHERITED = 1 << 2, /* the other side is a fork of this one */
+    PST_CODEC_LOAD = 1 << 3,      /* decoding: the sender may have a callback's module loaded */
+    PST_CODEC_LEND = 1 << 4,      /* large runs of bytes are pointed to, not copied; see below */
+    PST_CODEC_STORED = 1 << 5,    /* the bytes outlive the build: procstart_encode() and its pair */
+} PstCodecFlags;
+
+/* ---- encoding ---- */
+
+/* Bytes that belong at offset in the encoder's data, but were left in the value. */
+typedef struct {
+    gsize offset;
+    const void *data;
+    gsize size;
+} PstLoan;
+
+/* Starts zeroed, or with data pointing at the caller's own storage and heap FALSE. */
+typedef struct {
+    guint8 *data;
+    gsize size;
+    gsize capacity;
+    gboolean heap; /* data is from g_malloc() */
+    GArray *loans; /* of PstLoan, in order, or NULL. With LEND only; the value must outlive them */
+    GPtrArray *objects; /* of PstObject, owned, or NULL. The bytes hold indexes into it */
+} PstEncoded;
+
+/* Makes room for extra more bytes. FALSE if memory is short. */
+gboolean pst_encoded_reserve(PstEncoded *out, gsize extra);
+void pst_encoded_clear(PstEncoded *out);
+
+/* Checks the type and appends the value. On failure, out holds what it held. limit is for this
+ * value alone, loans included; TOO_LARGE comes before a run of bytes that would pass it is copied.
+ */
+gboolean pst_encode(const ProcstartType *type, const void *value, PstCodecFlags flags,
+                    guint64 limit, PstEncoded *out, GError **error);
+
+/* ---- decoding ---- */
+
+typedef struct {
+    const guint8 *data;
+    gsize size;
+    GBytes *owner; /* holds data, or NULL. A well-aligned `bytes` that is most of it shares it */
+    GPtrArray *objects; /* of PstObject, or NULL */
+} PstSource;
+
+/* Overwrites value, and zeroes it on failure. With LEND, a large well-aligned array of numbers may
+ * point into the source, and the value must be freed with pst_clear_lent(). */
+gboolean pst_decode(const ProcstartType *type, const PstSource *source, PstCodecFlags flags,
+                    void *value, GError **error);
+void pst_clear_lent(const ProcstartType *type, void *value, const PstSource *source);
+
+#endif

@@ -1,0 +1,248 @@
+/* The encoder's buffer, and the values that hold no other described value. */
+#include "src/registry/callback.h"
+#include "encoder.h"
+#include "platform/memory.h"
+#include "variant.h"
+
+gboolean pst_encoded_reserve(PstEncoded *out, gsize extra) {
+    if (out->capacity - out->size >= extra)
+        return TRUE;
+    if (extra > G_MAXSSIZE - out->size)
+        return FALSE;
+
+    /* The slack spares a huge run a second copy for the few bytes that follow it. */
+    gsize needed = out->size + extra + 256;
+    gsize capacity = MAX(needed, MIN(out->capacity, (gsize)G_MAXSSIZE) * 2);
+    guint8 *data = g_try_realloc(out->heap ? out->data : NULL, capacity);
+    if (data == NULL) {
+        capacity = needed;
+        data = g_try_realloc(out->heap ? out->data : NULL, capacity);
+    }
+    if (data == NULL)
+        return FALSE;
+    if (!out->heap && out->size != 0)
+        memcpy(data, out->data, out->size);
+    out->data = data;
+    out->capacity = capacity;
+    out->heap = TRUE;
+    return TRUE;
+}
+
+void pst_encoded_clear(PstEncoded *out) {
+    if (out->heap)
+        g_free(out->data);
+    if (out->loans != NULL)
+        g_array_unref(out->loans);
+    if (out->objects != NULL)
+        g_ptr_array_unref(out->objects);
+    *out = (PstEncoded){0};
+}
+
+gboolean pst_encoder_check_limit(PstEncoder *encoder, guint64 size) {
+    guint64 used = encoder->out->size - encoder->start + encoder->lent;
+    if (used <= encoder->limit && size <= encoder->limit - used)
+        return TRUE;
+    return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_TOO_LARGE,
+                         "takes the message past the size limit of %" G_GUINT64_FORMAT
+                         " bytes.\nRaise the limit, or send the data in a ProcstartShared.",
+                         encoder->limit);
+}
+
+gboolean pst_encoder_reserve(PstEncoder *encoder, guint64 size) {
+    if (!pst_encoder_check_limit(encoder, size))
+        return FALSE;
+    if (size > G_MAXSSIZE || !pst_encoded_reserve(encoder->out, (gsize)size + PST_CBOR_MAX_HEAD))
+        return pst_walk_fail_memory(&encoder->walk, encoder->out->size + size, 1);
+    return TRUE;
+}
+
+static gboolean put_long_run(PstEncoder *encoder, const void *data, gsize size, gboolean lasts) {
+    PstEncoded *out = encoder->out;
+    if (lasts && (encoder->walk.flags & PST_CODEC_LEND) && encoder->n_stand_ins == 0) {
+        if (!pst_encoder_check_limit(encoder, size))
+            return FALSE;
+        PstLoan loan = {out->size, data, size};
+        if (out->loans == NULL)
+            out->loans = g_array_new(FALSE, FALSE, sizeof loan);
+        g_array_append_val(out->loans, loan);
+        encoder->lent += size;
+        return TRUE;
+    }
+    if (!pst_encoder_reserve(encoder, size))
+        return FALSE;
+    if (out->heap)
+        pst_memory_advise_fill(out->data + out->size, size);
+    memcpy(out->data + out->size, data, size);
+    out->size += size;
+    return TRUE;
+}
+
+/* lasts says that the bytes live as long as the value. */
+static inline gboolean put_run(PstEncoder *encoder, PstMajor major, const void *data, gsize size,
+                               gboolean lasts) {
+    PstEncoded *out = encoder->out;
+    if (!pst_encode_head(encoder, major, size))
+        return FALSE;
+    if (G_UNLIKELY(size >= PST_MIN_LOAN))
+        return put_long_run(encoder, data, size, lasts);
+    if (out->capacity - out->size < size && !pst_encoder_reserve(encoder, size))
+        return FALSE;
+    if (size != 0)
+        memcpy(out->data + out->size, data, size);
+    out->size += size;
+    return TRUE;
+}
+
+gboolean pst_encode_string(PstEncoder *encoder, const char *string, gsize size) {
+    if (size >= PST_MIN_LOAN && !pst_encoder_check_limit(encoder, size))
+        return FALSE;
+    gboolean is_text =
+        pst_is_plain_ascii((const guint8 *)string, size) || g_utf8_validate_len(string, size, NULL);
+    return put_run(encoder, is_text ? PST_CBOR_TEXT : PST_CBOR_BYTES, string, size, TRUE);
+}
+
+gboolean pst_encode_numbers(PstEncoder *encoder, const ProcstartType *type, const guint8 *elements,
+                            guint64 count) {
+    PstEncoded *out = encoder->out;
+    gsize width = type->packed_size;
+    guint64 size = count * width;
+    if (!pst_encode_head(encoder, PST_CBOR_TAG, pst_cbor_get_array_tag(type)))
+        return FALSE;
+    if (pst_cbor_is_native(type))
+        return put_run(encoder, PST_CBOR_BYTES, elements, (gsize)size, TRUE);
+
+    if (!pst_encode_head(encoder, PST_CBOR_BYTES, size) || !pst_encoder_reserve(encoder, size))
+        return FALSE;
+    for (gsize i = 0; i < count; i++, out->size += width) {
+        guint64 bits = pst_load_bits(elements + i * type->size, type->size);
+        bits = GUINT64_TO_LE(bits);
+        memcpy(out->data + out->size, &bits, width);
+    }
+    return TRUE;
+}
+
+static gboolean put_text(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
+    const guint8 *end = memchr(value, '\0', type->size);
+    if (end == NULL)
+        return pst_walk_fail(
+            &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+            "has no NUL in its %" G_GSIZE_FORMAT
+            " bytes.\nEnd the text, or describe the member as a fixed array of uint8.",
+            type->size);
+    return pst_encode_string(encoder, (const char *)value, (gsize)(end - value));
+}
+
+static gboolean put_strv(PstEncoder *encoder, char **strv) {
+    gsize count = 0;
+    while (strv[count] != NULL)
+        count++;
+    gboolean ok = pst_encode_head(encoder, PST_CBOR_ARRAY, count);
+    for (gsize i = 0; ok && i < count; i++)
+        ok = pst_encode_string(encoder, strv[i], strlen(strv[i]));
+    return ok;
+}
+
+static gboolean put_bytes(PstEncoder *encoder, GBytes *bytes) {
+    gsize size;
+    const void *data = g_bytes_get_data(bytes, &size);
+    return put_run(encoder, PST_CBOR_BYTES, data, size, TRUE);
+}
+
+static gboolean put_variant(PstEncoder *encoder, GVariant *variant) {
+    if (!pst_encoder_check_limit(encoder, g_variant_get_size(variant)))
+        return FALSE;
+    GVariant *normal = g_variant_get_normal_form(variant);
+    if (G_BYTE_ORDER != G_LITTLE_ENDIAN) {
+        GVariant *swapped = g_variant_byteswap(normal);
+        g_variant_unref(normal);
+        normal = swapped;
+    }
+    const char *type = g_variant_get_type_string(variant);
+    const void *data = g_variant_get_data(normal);
+    gsize size = g_variant_get_size(normal);
+    gboolean ok =
+        pst_variant_check(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE, type, data, size) &&
+        pst_encode_head(encoder, PST_CBOR_ARRAY, 2) &&
+        pst_encode_string(encoder, type, strlen(type)) &&
+        put_run(encoder, PST_CBOR_BYTES, data, size, normal == variant);
+    g_variant_unref(normal);
+    return ok;
+}
+
+static void unref_object(gpointer object) {
+    pst_object_unref(object);
+}
+
+static gboolean put_object(PstEncoder *encoder, const ProcstartType *type, gpointer value) {
+    PstEncoded *out = encoder->out;
+    if (encoder->n_keys != 0)
+        return pst_walk_fail(
+            &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+            "is a %s in the key of a resource.\nMake the key of plain data, such as a path.",
+            type->name);
+    if (!(encoder->walk.flags & PST_CODEC_OBJECTS))
+        return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+                             "is a %s, an OS object that plain bytes cannot hold.\nSend it in an "
+                             "argument, in a result or over a channel.",
+                             type->name);
+    if (out->objects == NULL)
+        out->objects = g_ptr_array_new_with_free_func(unref_object);
+    g_ptr_array_add(out->objects, pst_object_ref(type->object_class->unwrap(value)));
+    return pst_encode_head(encoder, PST_CBOR_UNSIGNED, out->objects->len - 1);
+}
+
+static gboolean put_inherited(PstEncoder *encoder, gpointer address) {
+    if (!(encoder->walk.flags & PST_CODEC_INHERITED))
+        return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+                             "is an inherited address, which is legal only in the argument of a "
+                             "fork start or of a fork pool's initializer.\nDescribe what it points "
+                             "to, or use a launcher with the fork method.");
+    return pst_encode_head(encoder, PST_CBOR_UNSIGNED, (guintptr)address);
+}
+
+static gboolean put_local(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
+    if (pst_is_zero(value, type->size))
+        return pst_encode_null(encoder);
+    return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+                         "is a %s, which never leaves its process: %s%s\nLeave it NULL, or "
+                         "describe it with PROCSTART_DEFINE_RESOURCE.",
+                         type->name, type->reason, g_str_has_suffix(type->reason, ".") ? "" : ".");
+}
+
+static gboolean put_callback(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
+    PstFunction function;
+    PstCallbackName name;
+    memcpy(&function, value, sizeof function);
+    gboolean ok = pst_callback_get_name(&encoder->walk, type, function, &name) &&
+                  (name.count == 1 || pst_encode_head(encoder, PST_CBOR_ARRAY, name.count));
+    for (gsize i = 0; ok && i < name.count; i++)
+        ok = pst_encode_string(encoder, name.parts[i], name.sizes[i]);
+    return ok;
+}
+
+gboolean pst_encode_leaf(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
+    if (type->kind == PST_KIND_TEXT)
+        return put_text(encoder, type, value);
+    if (type->kind == PST_KIND_LOCAL)
+        return put_local(encoder, type, value);
+
+    gpointer pointer = pst_load_pointer(value);
+    if (pointer == NULL)
+        return pst_encode_null(encoder);
+    switch (type->kind) {
+    case PST_KIND_STRING:
+        return pst_encode_string(encoder, pointer, strlen(pointer));
+    case PST_KIND_STRV:
+        return put_strv(encoder, pointer);
+    case PST_KIND_BYTES:
+        return put_bytes(encoder, pointer);
+    case PST_KIND_VARIANT:
+        return put_variant(encoder, pointer);
+    case PST_KIND_OBJECT:
+        return put_object(encoder, type, pointer);
+    case PST_KIND_INHERITED:
+        return put_inherited(encoder, pointer);
+    default:
+        return put_callback(encoder, type, value);
+    }
+}

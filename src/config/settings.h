@@ -1,0 +1,38 @@
+/* The PROCSTART_* variables, as they were when the library loaded or as a parent handed them down.
+ */
+#ifndef PST_CONFIG_SETTINGS_H
+#define PST_CONFIG_SETTINGS_H
+
+#include <procstart/error.h>
+#include <procstart/method.h>
+
+#define PST_MAX_WORKERS 65536
+
+typedef enum {
+    PST_SETTING_METHOD,
+    PST_SETTING_WORKERS,
+    PST_SETTING_DEBUG,
+    PST_N_SETTINGS,
+} PstSetting;
+
+/* The text as it was typed; empty if unset. */
+const char *pst_setting_get_text(PstSetting setting);
+
+/* Only in a new child, which has no other thread of the library's. */
+void pst_setting_inherit(PstSetting setting, const char *text);
+
+/* Each gives 0 if the variable is unset, and CONFIG if it is bad. */
+gboolean pst_setting_get_method(ProcstartMethod *method, GError **error);
+gboolean pst_setting_get_workers(guint *n_workers, GError **error);
+gboolean pst_setting_get_debug(gboolean *on, GError **error);
+
+/* A copy without the spaces and quotes that shells and .env files leave around a value. */
+char *pst_trim_value(const char *text);
+
+/* "spawn, fork or forkserver", as far as this OS has them. */
+const char *pst_list_methods(void);
+
+/* CONFIG if it is no method at all, METHOD_UNAVAILABLE if this OS lacks it. */
+gboolean pst_check_method(ProcstartMethod method, GError **error);
+
+#endif

@@ -1,0 +1,14 @@
+/* Turns a launcher into what the platform needs for one start. */
+#ifndef PST_START_SETUP_H
+#define PST_START_SETUP_H
+
+#include "launcher.h"
+#include "platform/child.h"
+
+/* pipes gets the caller's end of each stream that has one, and may be NULL if none has. On failure
+ * it may hold some. link is borrowed, and may be NULL. Clear the setup either way. */
+gboolean pst_setup_init(PstChildSetup *setup, const ProcstartLauncher *launcher, PstObject *link,
+                        PstObject **pipes, GError **error);
+void pst_setup_clear(PstChildSetup *setup);
+
+#endif

@@ -1,0 +1,105 @@
+/* Messages on a link. A frame is a 32-byte header, a body, and a list of objects beside them.
+ *
+ *   offset  0      4        5     6     7  8          12      16    24
+ *           "PrSt" version  kind  skew  0  n_objects  number  size  stamp     (little-endian)
+ *
+ * The magic and the version come first in every frame, since different builds can meet. What kind,
+ * number and stamp mean is up to the layer that sends them. The receiver puts the body skew bytes
+ * past an aligned address, which aligns its largest run, so that decoding need not copy it. */
+#ifndef PST_WIRE_FRAME_H
+#define PST_WIRE_FRAME_H
+
+#include "platform/link.h"
+#include "src/codec/codec.h"
+
+#define PST_FRAME_MAGIC "PrSt"
+#define PST_FRAME_VERSION 1
+#define PST_FRAME_HEADER_SIZE 32
+#define PST_FRAME_ALIGNMENT 16
+
+typedef struct {
+    guint8 kind;
+    guint32 number;
+    guint64 stamp;
+} PstLabel;
+
+/* Little-endian numbers at any address. */
+void pst_put_number(guint8 *at, guint64 number, gsize size);
+guint64 pst_get_number(const guint8 *at, gsize size);
+
+/* ---- sending ---- */
+
+/* Frames that wait to be written. It starts zeroed. */
+typedef struct {
+    GArray *pieces;
+    guint first;
+    gboolean begun; /* some of what is queued has been written */
+} PstOutbox;
+
+/* The size with the loans, and the skew that suits them. */
+guint64 pst_encoded_measure(const PstEncoded *body, guint8 *skew);
+
+/* Calls take for each part of the body, loans included, in order. */
+void pst_encoded_walk(const PstEncoded *body, void (*take)(PstSpan part, gpointer data),
+                      gpointer data);
+
+/* Borrows the body until it is written or the outbox is cleared; release(owner) is then called. */
+void pst_outbox_add(PstOutbox *outbox, PstLabel label, const PstEncoded *body,
+                    GDestroyNotify release, gpointer owner);
+
+/* Copies a small body, which may be empty. */
+void pst_outbox_add_copy(PstOutbox *outbox, PstLabel label, const void *data, gsize size);
+
+gboolean pst_outbox_is_empty(const PstOutbox *outbox);
+
+/* Never blocks. DONE means that the outbox is empty. */
+PstIo pst_outbox_write(PstOutbox *outbox, PstObject *link, GError **error);
+
+/* Blocks. It gives AGAIN only if the deadline passes before the first byte is written. */
+PstIo pst_outbox_drain(PstOutbox *outbox, PstObject *link, gint64 deadline, GError **error);
+
+void pst_outbox_clear(PstOutbox *outbox);
+
+/* ---- receiving ---- */
+
+typedef struct {
+    PstLabel label;
+    PstSource body;
+    GError *failure; /* its objects were lost; later frames are not affected */
+} PstFrame;
+
+void pst_frame_clear(PstFrame *frame);
+
+typedef enum {
+    PST_INBOX_PRIVATE, /* reads ahead; memory grows with the bytes that really arrive */
+    PST_INBOX_TRUSTED, /* from the parent: reads ahead, and believes a frame's size */
+    PST_INBOX_SHARED,  /* leaves the next frame in the link, for another copy of the end */
+} PstInboxMode;
+
+/* It starts zeroed, but for the first two. */
+typedef struct {
+    PstInboxMode mode;
+    guint64 limit;
+
+    guint8 ahead[512];
+    gsize start;
+    gsize end;
+    gboolean in_body;
+    PstFrame frame;
+    guint8 *block;
+    gsize skew;
+    gsize filled;
+    gsize capacity;
+} PstInbox;
+
+/* DONE hands a whole frame over. After FAILED the stream is lost: that is MISMATCH for another
+ * version, TOO_LARGE past the limit, and BAD_MESSAGE for anything that is not a frame. */
+PstIo pst_inbox_read(PstInbox *inbox, PstObject *link, gboolean block, PstFrame *frame,
+                     GError **error);
+
+/* Whether there are bytes that waiting for the link would not tell of. */
+gboolean pst_inbox_has_more(const PstInbox *inbox);
+
+void pst_inbox_clear(PstInbox *inbox);
+
+#endif

@@ -1,0 +1,69 @@
+/* What a parent and its child say to each other.
+ *
+ * The parent opens with HELLO, which gives the child its role. A spawned child opens with an empty
+ * HELLO, so that the parent can tell a program that never came up from a task that died.
+ *
+ *   task:    TASK, VALUE  ->  VALUE or FAILURE
+ *   server:               ->  READY or FAILURE, and then the platform's own requests
+ *   worker:  see src/pool/area.h
+ */
+#ifndef PST_WIRE_PROTOCOL_H
+#define PST_WIRE_PROTOCOL_H
+
+#include "frame.h"
+
+typedef enum {
+    PST_FRAME_HELLO = 1,
+    PST_FRAME_TASK,
+    PST_FRAME_VALUE,
+    PST_FRAME_FAILURE,
+    PST_FRAME_READY,
+    PST_FRAME_FIRST_OF_POOL,
+} PstFrameKind;
+
+typedef enum {
+    PST_ROLE_TASK = 1,
+    PST_ROLE_SERVER,
+    PST_ROLE_WORKER,
+} PstRole;
+
+typedef struct {
+    PstRole role;
+    gboolean foreign; /* the child is another program */
+    gboolean copy;    /* the child has its parent's memory */
+    guint64 size_limit;
+    guint64 memory_limit;
+} PstHello;
+
+void pst_hello_add(PstOutbox *outbox, const PstHello *hello);
+
+/* Also takes on what a child inherits. */
+gboolean pst_hello_accept(const PstFrame *frame, PstHello *hello);
+
+/* Queues a TASK frame, for a task that pst_task_describe() has accepted. */
+void pst_task_add(PstOutbox *outbox, const ProcstartTask *task);
+
+/* Whether arg can be the task's argument: NULL can only if that is none. */
+gboolean pst_task_takes(const ProcstartTask *task, const void *arg);
+
+typedef enum {
+    PST_STAGE_STARTING,
+    PST_STAGE_ENCODING_ARGUMENT,
+    PST_STAGE_DECODING_ARGUMENT,
+    PST_STAGE_RUNNING,
+    PST_STAGE_ENCODING_RESULT,
+    PST_STAGE_DECODING_RESULT,
+} PstStage;
+
+/* "decoding the argument". It takes any number, since a child supplies it. */
+const char *pst_stage_describe(guint stage);
+
+void pst_failure_add(PstOutbox *outbox, PstStage stage, const GError *failure);
+
+/* Never NULL: a malformed frame gives BAD_MESSAGE. */
+GError *pst_failure_read(const PstFrame *frame, PstStage *stage);
+
+/* The inbox limit for a child with this size limit. A failure may be larger than any value. */
+guint64 pst_frame_limit(guint64 size_limit);
+
+#endif
