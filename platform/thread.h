@@ -5,34 +5,34 @@
 
 #include <procstart/error.h>
 
-typedef struct PstLock PstLock;
+typedef struct PstMutex PstMutex;
 
-PstLock *pst_lock_new(void);
-void pst_lock_free(PstLock *lock);
-void pst_lock(PstLock *lock); /* not recursive */
-gboolean pst_lock_try(PstLock *lock);
-void pst_unlock(PstLock *lock);
+PstMutex *pst_mutex_new(void);
+void pst_mutex_free(PstMutex *lock);
+void pst_mutex_lock(PstMutex *lock); /* not recursive */
+gboolean pst_mutex_try_lock(PstMutex *lock);
+void pst_mutex_unlock(PstMutex *lock);
 
 /* The locks of global state, in the order in which they are taken. They need no set-up, so they
  * work in any constructor. Every fork holds them all, so a child finds them free and the state
  * whole. */
 typedef enum {
-    PST_GLOBAL_BACKGROUND,
-    PST_GLOBAL_SERVER,
-    PST_GLOBAL_METHOD,
-    PST_GLOBAL_REGISTRY,
-    PST_GLOBAL_LEAF, /* nothing else is taken while it is held */
-    PST_N_GLOBALS,
-} PstGlobal;
+    PST_MUTEX_BACKGROUND,
+    PST_MUTEX_SERVER,
+    PST_MUTEX_METHOD,
+    PST_MUTEX_REGISTRY,
+    PST_MUTEX_LEAF, /* nothing else is taken while it is held */
+    PST_N_GLOBAL_MUTEXES,
+} PstGlobalMutex;
 
-PstLock *pst_global(PstGlobal which);
+PstMutex *pst_global_mutex(PstGlobalMutex which);
 
-/* Changes in the child of every fork. State that was made under another epoch is the parent's. */
-guint pst_epoch(void);
+/* Changes in the child of every fork. State that was made under another count is the parent's. */
+guint pst_get_fork_count(void);
 
 /* Takes such state, which a forked child can neither use nor free, and keeps it reachable so that
  * leak checkers do not report it. It may be NULL. */
-void pst_leave_over(gpointer state);
+void pst_keep_reachable(gpointer state);
 
 typedef struct PstThread PstThread;
 

@@ -16,9 +16,9 @@ char *pst_module_pin(const void *address) {
     if (name == NULL)
         return NULL;
 
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     char *path = name == last_name ? g_strdup(last_path) : NULL;
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     if (path != NULL)
         return path;
 
@@ -27,11 +27,11 @@ char *pst_module_pin(const void *address) {
     path = resolved != NULL ? g_strdup(resolved) : g_canonicalize_filename(name, NULL);
     free(resolved);
 
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     g_free(last_path);
     last_name = name;
     last_path = g_strdup(path);
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     return path;
 }
 

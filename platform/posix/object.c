@@ -39,11 +39,11 @@ static PstObject *adopt_locked(int fd) {
 
 PstObject *pst_object_adopt(int fd, const char *what, GError **error) {
     int saved = errno;
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     errno = saved;
     PstObject *object = adopt_locked(fd);
     saved = errno;
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     errno = saved;
     if (object == NULL)
         pst_fail_errno(error, PROCSTART_ERROR_IO, "%s", what);
@@ -54,7 +54,7 @@ gboolean pst_object_open_pair(int (*open_pair)(int[2]), PstObject **a, PstObject
                               const char *what, GError **error) {
     int fds[2];
     *a = *b = NULL;
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     if (open_pair(fds) == 0) {
         *a = adopt_locked(fds[0]);
         if (*a != NULL)
@@ -63,7 +63,7 @@ gboolean pst_object_open_pair(int (*open_pair)(int[2]), PstObject **a, PstObject
             close(fds[1]);
     }
     int saved = errno;
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     if (*b != NULL)
         return TRUE;
 
@@ -83,11 +83,11 @@ static void disown(PstObject *object, gboolean and_close) {
 
     /* Closing under the lock leaves a fork no moment in which to miss a descriptor. But closing one
      * of the application's can take long, as with a file on a network. */
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     g_queue_unlink(&owned, &object->node);
     if (and_close && !object->published)
         close(object->fd);
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     if (and_close && object->published)
         close(object->fd);
 }
@@ -113,19 +113,19 @@ int pst_object_release(PstObject *object) {
 }
 
 void pst_object_publish(PstObject *object) {
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     object->published = TRUE;
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
 }
 
 gboolean pst_objects_hide(int fd) {
     if (fd < PST_FIRST_FREE_FD)
         return FALSE;
     gboolean found = FALSE;
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     for (const GList *node = owned.head; node != NULL && !found; node = node->next)
         found = ((PstObject *)node->data)->fd == fd && !((PstObject *)node->data)->published;
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     return found;
 }
 

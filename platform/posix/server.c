@@ -150,9 +150,9 @@ static void withdraw(void) {
 
 void pst_server_serve(PstObject *link, PstChildMain child_main) {
     withdraw();
-    g_random_set_seed(0);     /* makes the generator here, so that each child only has to seed it */
-    pst_leave_over(children); /* this server may descend from another */
-    pst_leave_over(child_ended);
+    g_random_set_seed(0); /* makes the generator here, so that each child only has to seed it */
+    pst_keep_reachable(children); /* this server may descend from another */
+    pst_keep_reachable(child_ended);
     children = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
     child_ended = pst_os_watch_children();
     if (child_ended == NULL)

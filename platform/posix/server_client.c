@@ -13,7 +13,7 @@
 
 struct PstServer {
     gint refs;
-    PstLock *lock; /* for all below */
+    PstMutex *lock; /* for all below */
     PstChild *process;
     PstObject *link;
     guint64 n_requests;
@@ -21,7 +21,7 @@ struct PstServer {
 
 PstServer *pst_server_new(PstChild *process, PstObject *link) {
     PstServer *server = g_new(PstServer, 1);
-    *server = (PstServer){.refs = 1, .lock = pst_lock_new(), .process = process, .link = link};
+    *server = (PstServer){.refs = 1, .lock = pst_mutex_new(), .process = process, .link = link};
     return server;
 }
 
@@ -39,7 +39,7 @@ void pst_server_unref(PstServer *server) {
     if (!g_atomic_int_dec_and_test(&server->refs))
         return;
     shut_down(server);
-    pst_lock_free(server->lock);
+    pst_mutex_free(server->lock);
     g_free(server);
 }
 
@@ -73,7 +73,7 @@ static gboolean wait_a_while(PstWaitItem item, gint64 deadline, gboolean *silent
 static gboolean send_request(PstServer *server, PstSpan request, PstObject *const *objects,
                              gsize n_objects, gint64 deadline, GError **error) {
     gsize size = request.size;
-    pst_lock(server->lock);
+    pst_mutex_lock(server->lock);
     PstIo io = server->link != NULL ? PST_IO_AGAIN : PST_IO_CLOSED;
     while (request.size > 0 && (io == PST_IO_DONE || io == PST_IO_AGAIN)) {
         gsize moved = 0;
@@ -90,14 +90,14 @@ static gboolean send_request(PstServer *server, PstSpan request, PstObject *cons
     /* After half a request, the server would misread all that follows. */
     if (io == PST_IO_CLOSED || (io == PST_IO_FAILED && request.size < size))
         shut_down(server);
-    pst_unlock(server->lock);
+    pst_mutex_unlock(server->lock);
     return io == PST_IO_CLOSED ? fail_closed(error) : io == PST_IO_DONE;
 }
 
 static void do_locked(PstServer *server, void (*action)(PstServer *)) {
-    pst_lock(server->lock);
+    pst_mutex_lock(server->lock);
     action(server);
-    pst_unlock(server->lock);
+    pst_mutex_unlock(server->lock);
 }
 
 static GByteArray *write_fork_request(const PstChild *child, const PstChildSetup *setup,
@@ -195,9 +195,9 @@ PstChild *pst_server_fork(PstServer *server, const PstChildSetup *setup, GError 
     if (child == NULL)
         return NULL;
     child->server = pst_server_ref(server);
-    pst_lock(server->lock);
+    pst_mutex_lock(server->lock);
     child->serial = ++server->n_requests;
-    pst_unlock(server->lock);
+    pst_mutex_unlock(server->lock);
 
     if (!request_fork(child, setup, error) || !await_start(child, setup->deadline, error))
         g_clear_pointer(&child, pst_child_free);

@@ -1,6 +1,7 @@
 #include "platform/thread.h"
 
 #include "os.h"
+#include "platform/cancel.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -9,7 +10,7 @@
 /* How long a detached thread may take from its last line until the OS stops counting it. */
 #define EXIT_GRACE (200 * G_TIME_SPAN_MILLISECOND)
 
-struct PstLock {
+struct PstMutex {
     pthread_mutex_t mutex;
 };
 
@@ -20,67 +21,72 @@ struct PstThread {
     gint refs;
 };
 
-static PstLock globals[] = {
+static PstMutex globals[] = {
     {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER},
     {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER},
 };
-G_STATIC_ASSERT(G_N_ELEMENTS(globals) == PST_N_GLOBALS);
+G_STATIC_ASSERT(G_N_ELEMENTS(globals) == PST_N_GLOBAL_MUTEXES);
 
-static guint epoch;
+static guint fork_count;
 static gint n_ours;
 static gint n_starting;    /* created, but not yet in thread_main() */
 static gint64 last_detach; /* under the leaf lock */
 static _Thread_local gboolean is_ours;
 static _Thread_local gboolean keeping_objects;
 
-PstLock *pst_lock_new(void) {
-    PstLock *lock = g_new(PstLock, 1);
-    *lock = (PstLock){PTHREAD_MUTEX_INITIALIZER};
+PstMutex *pst_mutex_new(void) {
+    PstMutex *lock = g_new(PstMutex, 1);
+    *lock = (PstMutex){PTHREAD_MUTEX_INITIALIZER};
     return lock;
 }
 
-void pst_lock_free(PstLock *lock) {
+void pst_mutex_free(PstMutex *lock) {
     pthread_mutex_destroy(&lock->mutex);
     g_free(lock);
 }
 
-void pst_lock(PstLock *lock) {
+void pst_mutex_lock(PstMutex *lock) {
+    pst_cancel_defer();
     pthread_mutex_lock(&lock->mutex);
 }
 
-gboolean pst_lock_try(PstLock *lock) {
-    return pthread_mutex_trylock(&lock->mutex) == 0;
+gboolean pst_mutex_try_lock(PstMutex *lock) {
+    gboolean locked = pthread_mutex_trylock(&lock->mutex) == 0;
+    if (locked)
+        pst_cancel_defer();
+    return locked;
 }
 
-void pst_unlock(PstLock *lock) {
+void pst_mutex_unlock(PstMutex *lock) {
     pthread_mutex_unlock(&lock->mutex);
+    pst_cancel_resume();
 }
 
-PstLock *pst_global(PstGlobal which) {
+PstMutex *pst_global_mutex(PstGlobalMutex which) {
     return &globals[which];
 }
 
-guint pst_epoch(void) {
-    return epoch;
+guint pst_get_fork_count(void) {
+    return fork_count;
 }
 
 /* The background thread is created, and works, only under the first of these locks, so this parks
  * it. It must also be past its start-up, in which a sanitizer's allocator takes locks that nothing
  * would release in the child. */
 static void before_fork(void) {
-    for (int i = 0; i < PST_N_GLOBALS; i++)
-        pst_lock(&globals[i]);
+    for (int i = 0; i < PST_N_GLOBAL_MUTEXES; i++)
+        pst_mutex_lock(&globals[i]);
     while (g_atomic_int_get(&n_starting) > 0)
         g_usleep(20);
 }
 
 static void after_fork(void) {
-    for (int i = PST_N_GLOBALS - 1; i >= 0; i--)
-        pst_unlock(&globals[i]);
+    for (int i = PST_N_GLOBAL_MUTEXES - 1; i >= 0; i--)
+        pst_mutex_unlock(&globals[i]);
 }
 
 static void after_fork_in_child(void) {
-    epoch++;
+    fork_count++;
     g_atomic_int_set(&n_ours, 0);
     if (!keeping_objects)
         pst_objects_close(FALSE);
@@ -139,9 +145,9 @@ void pst_thread_join(PstThread *thread) {
 }
 
 void pst_thread_detach(PstThread *thread) {
-    pst_lock(&globals[PST_GLOBAL_LEAF]);
+    pst_mutex_lock(&globals[PST_MUTEX_LEAF]);
     last_detach = g_get_monotonic_time();
-    pst_unlock(&globals[PST_GLOBAL_LEAF]);
+    pst_mutex_unlock(&globals[PST_MUTEX_LEAF]);
     pthread_detach(thread->id);
     thread_unref(thread);
 }
@@ -151,9 +157,9 @@ gboolean pst_thread_is_ours(void) {
 }
 
 static gboolean one_of_ours_may_linger(void) {
-    pst_lock(&globals[PST_GLOBAL_LEAF]);
+    pst_mutex_lock(&globals[PST_MUTEX_LEAF]);
     gboolean recent = last_detach != 0 && g_get_monotonic_time() - last_detach < EXIT_GRACE;
-    pst_unlock(&globals[PST_GLOBAL_LEAF]);
+    pst_mutex_unlock(&globals[PST_MUTEX_LEAF]);
     return recent;
 }
 

@@ -11,9 +11,9 @@
 /* The background thread waits without its lock. This one keeps a fork from meeting it inside an
  * allocator that does not survive that, such as AddressSanitizer's. With n of 0, it frees. */
 static struct pollfd *resize(struct pollfd *fds, gsize n) {
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     fds = g_renew(struct pollfd, fds, n);
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     return fds;
 }
 

@@ -5,7 +5,7 @@
 
 #include <process.h>
 
-struct PstLock {
+struct PstMutex {
     SRWLOCK lock;
 };
 
@@ -18,34 +18,34 @@ typedef struct {
     gpointer data;
 } Start;
 
-static PstLock globals[PST_N_GLOBALS]; /* a zeroed SRWLOCK is a free one */
+static PstMutex globals[PST_N_GLOBAL_MUTEXES]; /* a zeroed SRWLOCK is a free one */
 static GPrivate is_ours;
 
-PstLock *pst_lock_new(void) {
-    return g_new0(PstLock, 1);
+PstMutex *pst_mutex_new(void) {
+    return g_new0(PstMutex, 1);
 }
 
-void pst_lock_free(PstLock *lock) {
+void pst_mutex_free(PstMutex *lock) {
     g_free(lock);
 }
 
-void pst_lock(PstLock *lock) {
+void pst_mutex_lock(PstMutex *lock) {
     AcquireSRWLockExclusive(&lock->lock);
 }
 
-gboolean pst_lock_try(PstLock *lock) {
+gboolean pst_mutex_try_lock(PstMutex *lock) {
     return TryAcquireSRWLockExclusive(&lock->lock) != 0;
 }
 
-void pst_unlock(PstLock *lock) {
+void pst_mutex_unlock(PstMutex *lock) {
     ReleaseSRWLockExclusive(&lock->lock);
 }
 
-PstLock *pst_global(PstGlobal which) {
+PstMutex *pst_global_mutex(PstGlobalMutex which) {
     return &globals[which];
 }
 
-guint pst_epoch(void) {
+guint pst_get_fork_count(void) {
     return 1;
 }
 

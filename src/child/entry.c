@@ -4,8 +4,8 @@
 #include "platform/self.h"
 #include "platform/thread.h"
 #include "runner.h"
-#include "src/loop/wait_set.h"
 #include "src/config/guard.h"
+#include "src/loop/wait_set.h"
 
 #include <procstart/pool.h>
 
@@ -15,7 +15,7 @@
 static gint initialized;
 static gboolean is_child;
 static int worker_index = -1;
-static guint worker_epoch;
+static guint worker_fork_count;
 
 gboolean pst_is_initialized(void) {
     return g_atomic_int_get(&initialized);
@@ -27,11 +27,11 @@ gboolean pst_is_child(void) {
 
 void pst_set_worker_index(int index) {
     worker_index = index;
-    worker_epoch = pst_epoch();
+    worker_fork_count = pst_get_fork_count();
 }
 
 int procstart_worker_get_index(void) {
-    return worker_epoch == pst_epoch() ? worker_index : -1;
+    return worker_fork_count == pst_get_fork_count() ? worker_index : -1;
 }
 
 void pst_child_exit(int code) {

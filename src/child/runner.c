@@ -16,7 +16,7 @@ void pst_runner_init(PstRunner *runner, const ProcstartTask *task, gboolean is_c
         .task = task,
         .input = pst_task_get_input(task),
         .output = pst_task_get_output(task),
-        .flags = PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_LOAD | PST_CODEC_LEND |
+        .flags = PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_LOAD | PST_CODEC_BORROW |
                  (is_copy ? PST_CODEC_INHERITED : 0),
         .size_limit = size_limit,
     };
@@ -47,11 +47,11 @@ PST_PER_ITEM gboolean pst_runner_run(PstRunner *runner, const PstSource *source,
 
     *runner->stage = PST_STAGE_ENCODING_RESULT;
     return out == NULL ||
-           pst_encode(runner->output, runner->result, PST_CODEC_OBJECTS | PST_CODEC_LEND,
+           pst_encode(runner->output, runner->result, PST_CODEC_OBJECTS | PST_CODEC_BORROW,
                       runner->size_limit, out, error);
 }
 
 PST_PER_ITEM void pst_runner_reset(PstRunner *runner, const PstSource *source) {
-    pst_clear_lent(runner->output, runner->result, NULL);
-    pst_clear_lent(runner->input, runner->arg, source);
+    pst_clear_borrowed(runner->output, runner->result, NULL);
+    pst_clear_borrowed(runner->input, runner->arg, source);
 }

@@ -1,9 +1,9 @@
 /* The child's side of a pool. */
 #include "src/pool/area.h"
 
+#include "entry.h"
 #include "platform/memory.h"
 #include "platform/self.h"
-#include "entry.h"
 #include "runner.h"
 
 typedef struct {
@@ -182,8 +182,8 @@ static void send_beside(Worker *worker, const PstEncoded *record) {
     PstEncoded value = *record;
     value.data += PST_RECORD_HEADER;
     value.size -= PST_RECORD_HEADER;
-    for (guint i = 0; value.loans != NULL && i < value.loans->len; i++)
-        g_array_index(value.loans, PstLoan, i).offset -= PST_RECORD_HEADER;
+    for (guint i = 0; value.borrowed != NULL && i < value.borrowed->len; i++)
+        g_array_index(value.borrowed, PstBorrowedSpan, i).offset -= PST_RECORD_HEADER;
     pst_parent_send_result(worker->parent, &value);
 }
 

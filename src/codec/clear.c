@@ -90,12 +90,12 @@ static void remember(Seen *seen, gpointer address) {
 }
 
 /* With no memory for a frame, the children are leaked. */
-static PstFrame *push(Clearer *clearer, const ProcstartType *type, guint8 *base, gsize count,
-                      gpointer block) {
+static PstWalkFrame *push(Clearer *clearer, const ProcstartType *type, guint8 *base, gsize count,
+                          gpointer block) {
     PstWalk *walk = &clearer->walk;
     if (walk->depth == walk->capacity && !pst_walk_grow(walk, G_MAXSIZE, PROCSTART_ERROR_TOO_LARGE))
         return NULL;
-    PstFrame *frame = pst_walk_push(walk, type, base, count);
+    PstWalkFrame *frame = pst_walk_push(walk, type, base, count);
     frame->value = block;
     return frame;
 }
@@ -118,9 +118,10 @@ static void open_block(Clearer *clearer, const ProcstartType *type, const guint8
 
 static void open_union(Clearer *clearer, const ProcstartType *type, guint8 *value) {
     const PstField *arm = pst_union_select(type, value);
-    PstFrame *frame = arm != NULL && arm->type->owns ? push(clearer, type, value, 0, NULL) : NULL;
+    PstWalkFrame *frame =
+        arm != NULL && arm->type->owns ? push(clearer, type, value, 0, NULL) : NULL;
     if (frame != NULL)
-        pst_frame_choose(frame, arm);
+        pst_walk_frame_choose(frame, arm);
 }
 
 static inline void release_leaf(const ProcstartType *type, const guint8 *value) {
@@ -169,14 +170,14 @@ G_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
 
     begin(&clearer, type, value);
     while (walk->depth != 0) {
-        PstFrame *frame = pst_walk_top(walk);
+        PstWalkFrame *frame = pst_walk_top(walk);
         if (frame->index == frame->count) {
             if (frame->value != NULL)
                 g_free(frame->value);
             walk->depth--;
             continue;
         }
-        type = pst_frame_next(frame, &value);
+        type = pst_walk_frame_next(frame, &value);
         if (type->owns)
             begin(&clearer, type, value);
     }
@@ -199,7 +200,8 @@ G_NO_INLINE static void release(const ProcstartType *type, guint8 *value, const 
 }
 
 /* A badly defined type does not say what is safe to free, so its value is only zeroed. */
-PST_PER_ITEM void pst_clear_lent(const ProcstartType *type, void *value, const PstSource *source) {
+PST_PER_ITEM void pst_clear_borrowed(const ProcstartType *type, void *value,
+                                     const PstSource *source) {
     if (type->kind > PST_KIND_FLOAT && pst_type_is_usable(type, NULL) && type->owns)
         release(type, value, source);
     pst_zero(type, value);
@@ -208,7 +210,7 @@ PST_PER_ITEM void pst_clear_lent(const ProcstartType *type, void *value, const P
 void procstart_clear_full(const ProcstartType *type, void *value) {
     g_return_if_fail(type != NULL);
     g_return_if_fail(value != NULL || type->size == 0);
-    pst_clear_lent(type, value, NULL);
+    pst_clear_borrowed(type, value, NULL);
 }
 
 void procstart__free_element(const ProcstartType *type, gpointer element) {

@@ -1,5 +1,5 @@
-/* What the other layers use of the codec. Errors here give the path, the cause and the fix, as whole
- * sentences; the caller adds the task and the start method. */
+/* What the other layers use of the codec. Errors here give the path, the cause and the fix, as
+ * whole sentences; the caller adds the task and the start method. */
 #ifndef PST_CODEC_CODEC_H
 #define PST_CODEC_CODEC_H
 
@@ -13,7 +13,7 @@ typedef enum {
     PST_CODEC_RESOURCES = 1 << 1, /* it is an argument */
     PST_CODEC_INHERITED = 1 << 2, /* the other side is a fork of this one */
     PST_CODEC_LOAD = 1 << 3,      /* decoding: the sender may have a callback's module loaded */
-    PST_CODEC_LEND = 1 << 4,      /* large runs of bytes are pointed to, not copied; see below */
+    PST_CODEC_BORROW = 1 << 4,    /* large runs of bytes are pointed to, not copied; see below */
     PST_CODEC_STORED = 1 << 5,    /* the bytes outlive the build: procstart_encode() and its pair */
 } PstCodecFlags;
 
@@ -24,15 +24,16 @@ typedef struct {
     gsize offset;
     const void *data;
     gsize size;
-} PstLoan;
+} PstBorrowedSpan;
 
 /* Starts zeroed, or with data pointing at the caller's own storage and heap FALSE. */
 typedef struct {
     guint8 *data;
     gsize size;
     gsize capacity;
-    gboolean heap; /* data is from g_malloc() */
-    GArray *loans; /* of PstLoan, in order, or NULL. With LEND only; the value must outlive them */
+    gboolean heap;      /* data is from g_malloc() */
+    GArray *borrowed;   /* of PstBorrowedSpan, in order, or NULL. With BORROW only; the value must
+                           outlive them */
     GPtrArray *objects; /* of PstObject, owned, or NULL. The bytes hold indexes into it */
 } PstEncoded;
 
@@ -55,10 +56,10 @@ typedef struct {
     GPtrArray *objects; /* of PstObject, or NULL */
 } PstSource;
 
-/* Overwrites value, and zeroes it on failure. With LEND, a large well-aligned array of numbers may
- * point into the source, and the value must be freed with pst_clear_lent(). */
+/* Overwrites value, and zeroes it on failure. With BORROW, a large well-aligned array of numbers
+ * may point into the source, and the value must be freed with pst_clear_borrowed(). */
 gboolean pst_decode(const ProcstartType *type, const PstSource *source, PstCodecFlags flags,
                     void *value, GError **error);
-void pst_clear_lent(const ProcstartType *type, void *value, const PstSource *source);
+void pst_clear_borrowed(const ProcstartType *type, void *value, const PstSource *source);
 
 #endif

@@ -2,8 +2,8 @@
  * it was opened. Its capacity is the number of elements allocated, or where a resource's key
  * starts in the source. */
 #include "decoder.h"
-#include "src/registry/hash.h"
 #include "plain.h"
+#include "src/registry/hash.h"
 #include "src/registry/resource.h"
 
 /* An array whose elements may be this many times larger than their bytes is allocated as they
@@ -13,9 +13,9 @@
 /* Up to here even colliding keys are cheap, and the table is like one that the user makes. */
 #define MAX_PLAIN_TABLE 128
 
-static inline PstFrame *push(PstDecoder *decoder, const ProcstartType *type, gpointer base,
-                             gsize count, guint8 *value) {
-    PstFrame *frame = pst_walk_push(&decoder->walk, type, base, count);
+static inline PstWalkFrame *push(PstDecoder *decoder, const ProcstartType *type, gpointer base,
+                                 gsize count, guint8 *value) {
+    PstWalkFrame *frame = pst_walk_push(&decoder->walk, type, base, count);
     frame->value = value;
     frame->mark = decoder->owed;
     frame->capacity = count;
@@ -71,8 +71,8 @@ static gboolean get_packed(PstDecoder *decoder, PstHead head, const ProcstartTyp
     if (type->kind == PST_KIND_FIXED || packed.count == 0)
         return pst_packed_copy(decoder, &packed, element, value);
 
-    if ((decoder->walk.flags & PST_CODEC_LEND) && decoder->n_shields == 0 &&
-        packed.count * packed.width >= PST_MIN_LOAN && pst_packed_is_native(&packed, element) &&
+    if ((decoder->walk.flags & PST_CODEC_BORROW) && decoder->n_shields == 0 &&
+        packed.count * packed.width >= PST_MIN_BORROWED && pst_packed_is_native(&packed, element) &&
         (guintptr)packed.data % (2 * sizeof(gpointer)) == 0) {
         pst_store_pointer(value, packed.data);
         store_count(type, value, packed.count);
@@ -104,14 +104,14 @@ static gboolean open_elements(PstDecoder *decoder, const ProcstartType *type, gu
     /* Growing moves the elements, which a proxy's value may not survive. */
     gboolean grows = element->size / element->min_size > MAX_TRUSTED_RATIO &&
                      !element->holds_proxy && !type->shares_count;
-    gsize capacity = grows ? MIN(count, 1 + PST_MIN_LOAN / element->size) : count;
+    gsize capacity = grows ? MIN(count, 1 + PST_MIN_BORROWED / element->size) : count;
     guint8 *elements = allocate_elements(decoder, type, value, capacity);
     if (elements != NULL)
         push(decoder, type, elements, count, value)->capacity = capacity;
     return elements != NULL;
 }
 
-static gboolean grow_elements(PstDecoder *decoder, PstFrame *frame) {
+static gboolean grow_elements(PstDecoder *decoder, PstWalkFrame *frame) {
     gsize size = frame->type->target->size;
     gsize capacity = MIN(frame->count, 2 * frame->capacity);
     guint8 *elements = g_try_realloc_n(frame->base, capacity, size);
@@ -127,7 +127,7 @@ static gboolean grow_elements(PstDecoder *decoder, PstFrame *frame) {
 
 /* GLib ends the process when a container cannot grow, so a large one is tried for size first. */
 static gboolean probe_memory(PstDecoder *decoder, guint64 count, gsize per_item) {
-    if (count < PST_MIN_LOAN)
+    if (count < PST_MIN_BORROWED)
         return TRUE;
     gpointer probe = count <= G_MAXINT / 2 ? g_try_malloc_n((gsize)count, per_item) : NULL;
     gboolean fits = probe != NULL;
@@ -167,7 +167,7 @@ static gboolean open_union(PstDecoder *decoder, const ProcstartType *type, guint
     const PstField *arm = pst_union_select(type, value);
     if (arm == NULL)
         return pst_walk_fail_tag(&decoder->walk, PROCSTART_ERROR_BAD_MESSAGE, type, value);
-    pst_frame_choose(push(decoder, type, value, type->count, value), arm);
+    pst_walk_frame_choose(push(decoder, type, value, type->count, value), arm);
     return TRUE;
 }
 
@@ -243,7 +243,7 @@ static inline gboolean begin(PstDecoder *decoder, const ProcstartType *type, gui
 }
 
 /* The table takes the entries, each of which is zeroed as it goes. */
-static gboolean finish_table(PstDecoder *decoder, PstFrame *frame) {
+static gboolean finish_table(PstDecoder *decoder, PstWalkFrame *frame) {
     PstEntry *entries = (PstEntry *)(void *)frame->base;
     GHashTable *table =
         g_hash_table_new_full(frame->count <= MAX_PLAIN_TABLE ? g_str_hash : pst_hash_string,
@@ -262,7 +262,7 @@ static gboolean finish_table(PstDecoder *decoder, PstFrame *frame) {
     return TRUE;
 }
 
-static gboolean finish_proxy(PstDecoder *decoder, const PstFrame *frame) {
+static gboolean finish_proxy(PstDecoder *decoder, const PstWalkFrame *frame) {
     GError *cause = NULL;
     if (frame->type->from(frame->base, frame->value, &cause)) {
         g_clear_error(&cause);
@@ -273,7 +273,7 @@ static gboolean finish_proxy(PstDecoder *decoder, const PstFrame *frame) {
                              "cannot be made from its stand-in", cause);
 }
 
-static gboolean finish_resource(PstDecoder *decoder, const PstFrame *frame) {
+static gboolean finish_resource(PstDecoder *decoder, const PstWalkFrame *frame) {
     const guint8 *key = decoder->source->data + frame->capacity;
     GError *cause = NULL;
     gpointer resource =
@@ -285,7 +285,7 @@ static gboolean finish_resource(PstDecoder *decoder, const PstFrame *frame) {
     return TRUE;
 }
 
-static inline gboolean finish(PstDecoder *decoder, PstFrame *frame) {
+static inline gboolean finish(PstDecoder *decoder, PstWalkFrame *frame) {
     PstKind kind = frame->type->kind;
     if (kind < PST_KIND_TABLE)
         return TRUE;
@@ -294,7 +294,7 @@ static inline gboolean finish(PstDecoder *decoder, PstFrame *frame) {
     return kind == PST_KIND_PROXY ? finish_proxy(decoder, frame) : finish_resource(decoder, frame);
 }
 
-static void free_entries(const PstFrame *frame) {
+static void free_entries(const PstWalkFrame *frame) {
     const PstEntry *entries = (const PstEntry *)(void *)frame->base;
     GDestroyNotify free_value = pst_type_get_element_free(frame->type);
     for (gsize i = 0; i < frame->count; i++) {
@@ -306,7 +306,7 @@ static void free_entries(const PstFrame *frame) {
 
 /* Frees what the frame holds apart from the value. */
 static inline void pop(PstDecoder *decoder) {
-    const PstFrame *frame = &decoder->walk.frames[--decoder->walk.depth];
+    const PstWalkFrame *frame = &decoder->walk.frames[--decoder->walk.depth];
     PstKind kind = frame->type->kind;
     decoder->n_shields -= kind >= PST_KIND_PTR_ARRAY;
     if (kind < PST_KIND_TABLE)
@@ -319,7 +319,7 @@ static inline void pop(PstDecoder *decoder) {
 }
 
 /* Readies the frame for its next child. */
-static inline gboolean advance(PstDecoder *decoder, PstFrame *frame) {
+static inline gboolean advance(PstDecoder *decoder, PstWalkFrame *frame) {
     const ProcstartType *type = frame->type;
     if (type->fields != NULL) {
         decoder->owed = frame->mark + type->fields[frame->index].min_after;
@@ -354,7 +354,7 @@ static gboolean run(PstDecoder *decoder, const ProcstartType *type, guint8 *valu
                                  pst_decoder_left(decoder));
         if (!advance(decoder, pst_walk_top(walk)))
             return FALSE;
-        type = pst_frame_next(pst_walk_top(walk), &value);
+        type = pst_walk_frame_next(pst_walk_top(walk), &value);
     }
     return FALSE;
 }
@@ -377,7 +377,7 @@ G_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const PstS
         pop(&decoder);
     pst_walk_finish(&decoder.walk);
     if (!ok)
-        pst_clear_lent(type, value, source);
+        pst_clear_borrowed(type, value, source);
     return ok;
 }
 

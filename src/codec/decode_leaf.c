@@ -1,7 +1,7 @@
 /* Reads the values that hold no other described value. */
-#include "src/registry/callback.h"
 #include "decoder.h"
 #include "platform/memory.h"
+#include "src/registry/callback.h"
 #include "variant.h"
 
 /* Longer than any path. */
@@ -73,7 +73,7 @@ gpointer pst_decoder_allocate(PstDecoder *decoder, gsize count, gsize size) {
         pst_walk_fail_memory(&decoder->walk, count, size);
     else if (total <= 1024)
         memset(block, 0, total);
-    else if (total >= PST_MIN_LOAN && size <= sizeof(guint64))
+    else if (total >= PST_MIN_BORROWED && size <= sizeof(guint64))
         pst_memory_advise_fill(block, total);
     return block;
 }
@@ -126,7 +126,7 @@ static inline gpointer copy_run(PstDecoder *decoder, Run run) {
         pst_walk_fail_memory(&decoder->walk, run.size, 1);
         return NULL;
     }
-    if (run.size >= PST_MIN_LOAN)
+    if (run.size >= PST_MIN_BORROWED)
         pst_memory_advise_fill(copy, run.size);
     memcpy(copy, run.data, run.size);
     copy[run.size] = '\0';
@@ -265,7 +265,7 @@ static GBytes *take_as_gbytes(PstDecoder *decoder) {
     Run run;
     if (!take_bytes(decoder, &run))
         return NULL;
-    if (source->owner != NULL && run.size >= PST_MIN_LOAN && run.size > source->size / 2 &&
+    if (source->owner != NULL && run.size >= PST_MIN_BORROWED && run.size > source->size / 2 &&
         (guintptr)run.data % (2 * sizeof(gpointer)) == 0) {
         const guint8 *start = g_bytes_get_data(source->owner, NULL);
         return g_bytes_new_from_bytes(source->owner, (gsize)(run.data - start), run.size);

@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-static gboolean is_same_frame(const PstFrame *a, const PstFrame *b) {
+static gboolean is_same_frame(const PstWalkFrame *a, const PstWalkFrame *b) {
     return a->value == b->value && a->type == b->type && a->count == b->count;
 }
 
 /* The top frame repeats an earlier one. This goes back to the first repeat, for a short path. */
 static gboolean fail_cycle(PstWalk *walk) {
-    const PstFrame *frames = walk->frames;
+    const PstWalkFrame *frames = walk->frames;
     gsize depth = walk->depth;
     gsize period = 1;
     gsize first = 0;
@@ -37,7 +37,7 @@ static inline gboolean push(PstEncoder *encoder, const ProcstartType *type, cons
                             gsize count, const void *identity) {
     PstWalk *walk = &encoder->walk;
     gsize index = walk->depth;
-    PstFrame *frame = pst_walk_push(walk, type, base, count);
+    PstWalkFrame *frame = pst_walk_push(walk, type, base, count);
     frame->value = (gpointer)identity;
     frame->mark = 0;
     if (index == 0)
@@ -47,7 +47,7 @@ static inline gboolean push(PstEncoder *encoder, const ProcstartType *type, cons
 }
 
 static void pop(PstEncoder *encoder) {
-    const PstFrame *frame = &encoder->walk.frames[--encoder->walk.depth];
+    const PstWalkFrame *frame = &encoder->walk.frames[--encoder->walk.depth];
     const ProcstartType *type = frame->type;
     if (type->kind < PST_KIND_TABLE)
         return;
@@ -96,7 +96,7 @@ static gboolean open_union(PstEncoder *encoder, const ProcstartType *type, const
                                      value + type->selector.offset);
     if (!push(encoder, type, value, (gsize)(arm - type->fields) + 1, value))
         return FALSE;
-    pst_frame_choose(pst_walk_top(&encoder->walk), arm);
+    pst_walk_frame_choose(pst_walk_top(&encoder->walk), arm);
     return TRUE;
 }
 
@@ -234,8 +234,8 @@ static gboolean run(PstEncoder *encoder, const ProcstartType *type, guint8 *valu
             return encoder->out->size - encoder->start + encoder->lent <= encoder->limit ||
                    pst_encoder_check_limit(encoder, 0);
 
-        PstFrame *frame = pst_walk_top(walk);
-        type = pst_frame_next(frame, &value);
+        PstWalkFrame *frame = pst_walk_top(walk);
+        type = pst_walk_frame_next(frame, &value);
         if (frame->type->kind == PST_KIND_TABLE) {
             const char *key = ((const PstEntry *)(void *)frame->base)[frame->index - 1].key;
             if (!pst_encode_string(encoder, key, strlen(key)))
@@ -252,7 +252,7 @@ G_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const void
                                            GError **error) {
     if (!pst_type_is_usable(type, error))
         return FALSE;
-    guint n_loans = out->loans != NULL ? out->loans->len : 0;
+    guint n_loans = out->borrowed != NULL ? out->borrowed->len : 0;
     guint n_objects = out->objects != NULL ? out->objects->len : 0;
     PstEncoder encoder;
     encoder.out = out;
@@ -268,8 +268,8 @@ G_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const void
     if (ok)
         return TRUE;
     out->size = encoder.start;
-    if (out->loans != NULL)
-        g_array_set_size(out->loans, n_loans);
+    if (out->borrowed != NULL)
+        g_array_set_size(out->borrowed, n_loans);
     if (out->objects != NULL)
         g_ptr_array_set_size(out->objects, (gint)n_objects);
     return FALSE;

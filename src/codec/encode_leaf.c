@@ -1,7 +1,7 @@
 /* The encoder's buffer, and the values that hold no other described value. */
-#include "src/registry/callback.h"
 #include "encoder.h"
 #include "platform/memory.h"
+#include "src/registry/callback.h"
 #include "variant.h"
 
 gboolean pst_encoded_reserve(PstEncoded *out, gsize extra) {
@@ -31,8 +31,8 @@ gboolean pst_encoded_reserve(PstEncoded *out, gsize extra) {
 void pst_encoded_clear(PstEncoded *out) {
     if (out->heap)
         g_free(out->data);
-    if (out->loans != NULL)
-        g_array_unref(out->loans);
+    if (out->borrowed != NULL)
+        g_array_unref(out->borrowed);
     if (out->objects != NULL)
         g_ptr_array_unref(out->objects);
     *out = (PstEncoded){0};
@@ -58,13 +58,13 @@ gboolean pst_encoder_reserve(PstEncoder *encoder, guint64 size) {
 
 static gboolean put_long_run(PstEncoder *encoder, const void *data, gsize size, gboolean lasts) {
     PstEncoded *out = encoder->out;
-    if (lasts && (encoder->walk.flags & PST_CODEC_LEND) && encoder->n_stand_ins == 0) {
+    if (lasts && (encoder->walk.flags & PST_CODEC_BORROW) && encoder->n_stand_ins == 0) {
         if (!pst_encoder_check_limit(encoder, size))
             return FALSE;
-        PstLoan loan = {out->size, data, size};
-        if (out->loans == NULL)
-            out->loans = g_array_new(FALSE, FALSE, sizeof loan);
-        g_array_append_val(out->loans, loan);
+        PstBorrowedSpan loan = {out->size, data, size};
+        if (out->borrowed == NULL)
+            out->borrowed = g_array_new(FALSE, FALSE, sizeof loan);
+        g_array_append_val(out->borrowed, loan);
         encoder->lent += size;
         return TRUE;
     }
@@ -83,7 +83,7 @@ static inline gboolean put_run(PstEncoder *encoder, PstMajor major, const void *
     PstEncoded *out = encoder->out;
     if (!pst_encode_head(encoder, major, size))
         return FALSE;
-    if (G_UNLIKELY(size >= PST_MIN_LOAN))
+    if (G_UNLIKELY(size >= PST_MIN_BORROWED))
         return put_long_run(encoder, data, size, lasts);
     if (out->capacity - out->size < size && !pst_encoder_reserve(encoder, size))
         return FALSE;
@@ -94,7 +94,7 @@ static inline gboolean put_run(PstEncoder *encoder, PstMajor major, const void *
 }
 
 gboolean pst_encode_string(PstEncoder *encoder, const char *string, gsize size) {
-    if (size >= PST_MIN_LOAN && !pst_encoder_check_limit(encoder, size))
+    if (size >= PST_MIN_BORROWED && !pst_encoder_check_limit(encoder, size))
         return FALSE;
     gboolean is_text =
         pst_is_plain_ascii((const guint8 *)string, size) || g_utf8_validate_len(string, size, NULL);

@@ -18,7 +18,7 @@ static inline gsize put_field(guint8 *at, gsize room, const ProcstartType *type,
                               const guint8 *value) {
     if (pst_type_is_scalar(type))
         return pst_cbor_put_scalar(at, type, value);
-    room = MIN(room, PST_MIN_LOAN - 1);
+    room = MIN(room, PST_MIN_BORROWED - 1);
     if (type->kind == PST_KIND_STRING) {
         const char *string = pst_load_pointer(value);
         gsize size = string != NULL ? strlen(string) : G_MAXSIZE;
@@ -52,7 +52,7 @@ gsize pst_encode_plain_fields(const ProcstartType *type, const guint8 *value, Ps
 
 static inline gboolean get_string(const guint8 *at, gsize size, guint8 *value) {
     char *copy =
-        size < PST_MIN_LOAN && pst_is_plain_ascii(at, size) ? g_try_malloc(size + 1) : NULL;
+        size < PST_MIN_BORROWED && pst_is_plain_ascii(at, size) ? g_try_malloc(size + 1) : NULL;
     if (copy == NULL)
         return FALSE;
     memcpy(copy, at, size);

@@ -13,9 +13,9 @@ gboolean pst_walk_grow(PstWalk *walk, gsize limit, ProcstartError code) {
             PST_MAX_DEPTH);
     gsize capacity = MIN(walk->capacity * 2, limit);
     gboolean was_inside = walk->frames == walk->first;
-    PstFrame *frames = g_try_renew(PstFrame, was_inside ? NULL : walk->frames, capacity);
+    PstWalkFrame *frames = g_try_renew(PstWalkFrame, was_inside ? NULL : walk->frames, capacity);
     if (frames == NULL)
-        return pst_walk_fail_memory(walk, capacity, sizeof(PstFrame));
+        return pst_walk_fail_memory(walk, capacity, sizeof(PstWalkFrame));
     if (was_inside)
         memcpy(frames, walk->first, sizeof walk->first);
     walk->frames = frames;
@@ -35,7 +35,7 @@ static void append_key(GString *path, const char *key) {
     g_free(start);
 }
 
-static void append_step(GString *path, const PstFrame *frame) {
+static void append_step(GString *path, const PstWalkFrame *frame) {
     const ProcstartType *type = frame->type;
     if (frame->index == 0 || type->kind == PST_KIND_PROXY || type->kind == PST_KIND_RESOURCE)
         return;

@@ -9,7 +9,7 @@
 #define PST_MAX_DEPTH 1000000
 
 /* The shortest run of bytes that is worth lending. */
-#define PST_MIN_LOAN ((gsize)64 * 1024)
+#define PST_MIN_BORROWED ((gsize)64 * 1024)
 
 typedef struct {
     char *key;
@@ -25,16 +25,16 @@ typedef struct {
     gpointer value; /* each walk says what it keeps in these */
     gsize mark;
     gsize capacity;
-} PstFrame;
+} PstWalkFrame;
 
 typedef struct {
     const ProcstartType *root;
     PstCodecFlags flags;
     GError **error;
-    PstFrame *frames;
+    PstWalkFrame *frames;
     gsize depth;
     gsize capacity;
-    PstFrame first[12];
+    PstWalkFrame first[12];
 } PstWalk;
 
 static inline void pst_walk_init(PstWalk *walk, const ProcstartType *root, PstCodecFlags flags,
@@ -60,9 +60,9 @@ static inline gboolean pst_walk_prepare(PstWalk *walk, ProcstartError code) {
 }
 
 /* There must be room. Growing moves the frames. */
-static inline PstFrame *pst_walk_push(PstWalk *walk, const ProcstartType *type, const void *base,
-                                      gsize count) {
-    PstFrame *frame = &walk->frames[walk->depth++];
+static inline PstWalkFrame *pst_walk_push(PstWalk *walk, const ProcstartType *type,
+                                          const void *base, gsize count) {
+    PstWalkFrame *frame = &walk->frames[walk->depth++];
     frame->type = type;
     frame->base = (guint8 *)base;
     frame->index = 0;
@@ -70,12 +70,12 @@ static inline PstFrame *pst_walk_push(PstWalk *walk, const ProcstartType *type, 
     return frame;
 }
 
-static inline PstFrame *pst_walk_top(const PstWalk *walk) {
+static inline PstWalkFrame *pst_walk_top(const PstWalk *walk) {
     return &walk->frames[walk->depth - 1];
 }
 
 /* Begins the frame's next child, and gives its type and address. */
-static inline const ProcstartType *pst_frame_next(PstFrame *frame, guint8 **child) {
+static inline const ProcstartType *pst_walk_frame_next(PstWalkFrame *frame, guint8 **child) {
     const ProcstartType *type = frame->type;
     gsize index = frame->index++;
     if (type->fields != NULL) {
@@ -90,7 +90,7 @@ static inline const ProcstartType *pst_frame_next(PstFrame *frame, guint8 **chil
 }
 
 /* Makes an arm the only child of a union's frame. */
-static inline void pst_frame_choose(PstFrame *frame, const PstField *arm) {
+static inline void pst_walk_frame_choose(PstWalkFrame *frame, const PstField *arm) {
     frame->index = (gsize)(arm - frame->type->fields);
     frame->count = frame->index + 1;
 }

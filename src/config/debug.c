@@ -4,7 +4,7 @@
 #include "settings.h"
 
 static GQueue lines = G_QUEUE_INIT;
-static guint lines_epoch;
+static guint lines_fork_count;
 static gint any_queued;
 
 gboolean pst_debug_is_on(void) {
@@ -13,10 +13,10 @@ gboolean pst_debug_is_on(void) {
 }
 
 static void lock_lines(void) {
-    pst_lock(pst_global(PST_GLOBAL_LEAF));
-    if (lines_epoch != pst_epoch())
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
+    if (lines_fork_count != pst_get_fork_count())
         g_queue_clear_full(&lines, g_free); /* the parent will log them */
-    lines_epoch = pst_epoch();
+    lines_fork_count = pst_get_fork_count();
 }
 
 void pst_debug(const char *format, ...) {
@@ -30,7 +30,7 @@ void pst_debug(const char *format, ...) {
     lock_lines();
     g_queue_push_tail(&lines, line);
     g_atomic_int_set(&any_queued, TRUE);
-    pst_unlock(pst_global(PST_GLOBAL_LEAF));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
 }
 
 void pst_debug_flush(void) {
@@ -38,7 +38,7 @@ void pst_debug_flush(void) {
         lock_lines();
         char *line = g_queue_pop_head(&lines);
         g_atomic_int_set(&any_queued, lines.length > 0);
-        pst_unlock(pst_global(PST_GLOBAL_LEAF));
+        pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
         if (line != NULL)
             g_log(G_LOG_DOMAIN, G_LOG_LEVEL_MESSAGE, "%s", line);
         g_free(line);

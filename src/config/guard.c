@@ -26,22 +26,22 @@ static struct {
     PstChoice chosen; /* zero until set or override succeeds */
     char *first_user;
     guint n_starting;
-    guint starting_epoch; /* starts by other threads are not in a fork's copy */
+    guint starting_fork_count; /* starts by other threads are not in a fork's copy */
     GQueue history;
     guint64 n_forgotten;
     char *fork_ban;
 } state;
 
 static void lock(void) {
-    pst_lock(pst_global(PST_GLOBAL_METHOD));
-    if (state.starting_epoch != pst_epoch()) {
-        state.starting_epoch = pst_epoch();
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_METHOD));
+    if (state.starting_fork_count != pst_get_fork_count()) {
+        state.starting_fork_count = pst_get_fork_count();
         state.n_starting = 0;
     }
 }
 
 static void unlock(void) {
-    pst_unlock(pst_global(PST_GLOBAL_METHOD));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_METHOD));
 }
 
 static const char *or_unknown(const char *where) {

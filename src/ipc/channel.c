@@ -7,9 +7,9 @@
  * type's name, a NUL, and the value. */
 #include "channel.h"
 
-#include "src/wire/frame.h"
 #include "platform/memory.h"
 #include "src/loop/wait_set.h"
+#include "src/wire/frame.h"
 
 #include <procstart/objects.h>
 #include <string.h>
@@ -164,7 +164,7 @@ gboolean procstart_channel_send_full(ProcstartChannel *channel, const ProcstartT
     PstEncoded encoded = {.data = room, .capacity = sizeof room};
     PstEncoded body = {.data = NULL};
     PstLabel label;
-    gboolean ok = pst_encode(type, value, PST_CODEC_OBJECTS | PST_CODEC_LEND, channel->limit,
+    gboolean ok = pst_encode(type, value, PST_CODEC_OBJECTS | PST_CODEC_BORROW, channel->limit,
                              &encoded, error) &&
                   pack(type, &encoded, &label, &body, error);
     pst_encoded_clear(&encoded);

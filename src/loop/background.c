@@ -10,7 +10,7 @@
 #define MAX_TICKS 8
 
 typedef struct {
-    guint epoch;
+    guint fork_count;
     PstThread *thread;
     PstObject *flag;
     GQueue pumps;
@@ -51,12 +51,12 @@ static void serve_all(Background *background, const PstWaitSet *fired, PstWaitSe
     for (GList *node = background->pumps.head; node != NULL; node = following) {
         PstPump *pump = node->data;
         following = node->next;
-        if (!pst_lock_try(pump->lock)) {
+        if (!pst_mutex_try_lock(pump->lock)) {
             pst_wait_set_wake_by(next, tick);
             continue;
         }
         gboolean finished = serve(pump, fired, next, tick);
-        pst_unlock(pump->lock);
+        pst_mutex_unlock(pump->lock);
         if (finished) {
             g_queue_unlink(&background->pumps, node);
             pump->methods->destroy(pump);
@@ -70,7 +70,7 @@ static void run(gpointer data) {
     pst_wait_set_init(&sets[0]);
     pst_wait_set_init(&sets[1]);
 
-    pst_lock(pst_global(PST_GLOBAL_BACKGROUND));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
     for (int turn = 0;; turn = !turn) {
         if (pst_wait_set_fired(&sets[!turn], background->flag))
             pst_flag_lower(background->flag);
@@ -79,21 +79,21 @@ static void run(gpointer data) {
         if (background->pumps.length == 0)
             break;
         pst_wait_set_read(&sets[turn], background->flag);
-        pst_unlock(pst_global(PST_GLOBAL_BACKGROUND));
+        pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
         pst_wait_set_wait(&sets[turn]);
-        pst_lock(pst_global(PST_GLOBAL_BACKGROUND));
+        pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
     }
     if (!background->dismissed) {
         current = NULL;
         pst_thread_detach(background->thread);
         background_free(background);
     }
-    pst_unlock(pst_global(PST_GLOBAL_BACKGROUND));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
 }
 
 static Background *background_new(GError **error) {
     Background *background = g_new0(Background, 1);
-    background->epoch = pst_epoch();
+    background->fork_count = pst_get_fork_count();
     background->flag = pst_flag_new(error);
     if (background->flag != NULL)
         background->thread = pst_thread_start(run, background, error);
@@ -105,9 +105,9 @@ static Background *background_new(GError **error) {
 gboolean pst_pump_attend(PstPump *pump, GError **error) {
     if (pump->background != NULL)
         return TRUE;
-    pst_lock(pst_global(PST_GLOBAL_BACKGROUND));
-    if (current == NULL || current->epoch != pst_epoch()) {
-        pst_leave_over(current);
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
+    if (current == NULL || current->fork_count != pst_get_fork_count()) {
+        pst_keep_reachable(current);
         current = background_new(error);
     }
     if (current != NULL) {
@@ -116,7 +116,7 @@ gboolean pst_pump_attend(PstPump *pump, GError **error) {
         pump->background = pst_object_ref(current->flag);
         pump->mode = PST_BACKGROUND_ASLEEP; /* so that leaving calls it */
     }
-    pst_unlock(pst_global(PST_GLOBAL_BACKGROUND));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
     return pump->background != NULL;
 }
 
@@ -125,7 +125,7 @@ void pst_pump_retire(PstPump *pump) {
     if (pump->background == NULL)
         return;
 
-    pst_lock(pst_global(PST_GLOBAL_BACKGROUND));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
     Background *background = current;
     g_queue_unlink(&background->pumps, &pump->node);
     gboolean last = background->pumps.length == 0;
@@ -133,7 +133,7 @@ void pst_pump_retire(PstPump *pump) {
         background->dismissed = TRUE;
         current = NULL;
     }
-    pst_unlock(pst_global(PST_GLOBAL_BACKGROUND));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
 
     pst_flag_raise(pump->background);
     g_clear_pointer(&pump->background, pst_object_unref);

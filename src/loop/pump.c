@@ -12,17 +12,18 @@ typedef struct {
 } Waiter;
 
 void pst_pump_init(PstPump *pump, const PstPumpClass *methods) {
-    *pump = (PstPump){.methods = methods, .lock = pst_lock_new(), .epoch = pst_epoch()};
+    *pump =
+        (PstPump){.methods = methods, .lock = pst_mutex_new(), .fork_count = pst_get_fork_count()};
 }
 
 void pst_pump_clear(PstPump *pump) {
     pst_object_unref(pump->spare_flag);
     pst_object_unref(pump->background);
-    pst_lock_free(pump->lock);
+    pst_mutex_free(pump->lock);
 }
 
 gboolean pst_pump_is_ours(const PstPump *pump, GError **error) {
-    if (pump->epoch == pst_epoch())
+    if (pump->fork_count == pst_get_fork_count())
         return TRUE;
     g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CLOSED,
                         "The process or pool belongs to the parent of this forked process.");
@@ -32,7 +33,7 @@ gboolean pst_pump_is_ours(const PstPump *pump, GError **error) {
 gboolean pst_pump_enter(PstPump *pump, GError **error) {
     if (!pst_pump_is_ours(pump, error))
         return FALSE;
-    pst_lock(pump->lock);
+    pst_mutex_lock(pump->lock);
     return TRUE;
 }
 
@@ -60,7 +61,7 @@ void pst_pump_leave(PstPump *pump) {
     if (pump->waiters.length == 0 &&
         (pump->mode == PST_BACKGROUND_ASLEEP || pump->visits != pump->visits_seen))
         call_background(pump);
-    pst_unlock(pump->lock);
+    pst_mutex_unlock(pump->lock);
     pst_debug_flush();
 }
 
@@ -92,9 +93,9 @@ static void take_turn(PstPump *pump, PstObject *flag, gint64 deadline) {
     Waiter waiter;
     pst_wait_set_init(&set);
     enlist(pump, &waiter, flag, &set);
-    pst_unlock(pump->lock);
+    pst_mutex_unlock(pump->lock);
     sleep_on(&set, flag, deadline);
-    pst_lock(pump->lock);
+    pst_mutex_lock(pump->lock);
     g_queue_unlink(&pump->waiters, &waiter.node);
     if (waiter.woken && flag != NULL)
         pst_flag_lower(flag);
@@ -129,11 +130,11 @@ gboolean pst_pump_wait(PstPump *pump, PstCondition condition, gconstpointer data
 static gsize enlist_all(PstPump *const *pumps, gsize n, PstCondition condition, Waiter *waiters,
                         PstObject *flag, PstWaitSet *set) {
     for (gsize i = 0; i < n; i++) {
-        pst_lock(pumps[i]->lock);
+        pst_mutex_lock(pumps[i]->lock);
         gboolean met = condition(pumps[i]);
         if (!met)
             enlist(pumps[i], &waiters[i], flag, set);
-        pst_unlock(pumps[i]->lock);
+        pst_mutex_unlock(pumps[i]->lock);
         if (met)
             return i;
     }
@@ -153,7 +154,7 @@ gsize pst_pumps_wait(PstPump *const *pumps, gsize n, PstCondition condition, gin
 
         first = n_enlisted;
         for (gsize i = 0; i < n_enlisted; i++) {
-            pst_lock(pumps[i]->lock);
+            pst_mutex_lock(pumps[i]->lock);
             g_queue_unlink(&pumps[i]->waiters, &waiters[i].node);
             pumps[i]->methods->advance(pumps[i], &set);
             if (i < first && condition(pumps[i]))

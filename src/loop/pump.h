@@ -32,8 +32,8 @@ typedef enum {
 
 struct PstPump {
     const PstPumpClass *methods;
-    PstLock *lock;
-    guint epoch;
+    PstMutex *lock;
+    guint fork_count;
     gboolean changed; /* set this when a waiter's condition or prepare's answer may have changed */
     gboolean eager;   /* set this when an event loop waits, which the background cannot see */
 

@@ -113,7 +113,7 @@ static inline guint pst_record_get_length(const guint8 *record) {
 
 /* Whether the value that was encoded after the header at start must go beside the ring. */
 static inline gboolean pst_record_is_unfit(const PstEncoded *records, gsize start) {
-    return records->loans != NULL || records->objects != NULL ||
+    return records->borrowed != NULL || records->objects != NULL ||
            records->size - start > PST_RECORD_HEADER + PST_MAX_INLINE;
 }
 

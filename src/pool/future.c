@@ -272,7 +272,7 @@ gpointer procstart_future_get_data(ProcstartFuture *future) {
 
 void procstart_future_free(ProcstartFuture *future) {
     if (future == NULL || !pst_pool_enter(future->job.pool, NULL)) {
-        pst_leave_over(future);
+        pst_keep_reachable(future);
         return;
     }
     ProcstartPool *pool = future->job.pool;

@@ -181,7 +181,9 @@ gboolean pst_pool_is_open(ProcstartPool *pool, GError **error) {
     return FALSE;
 }
 
-static gboolean begin_start(ProcstartPool *pool, GError **error) {
+static gboolean begin_start(ProcstartPool *pool, PstSnapshot *snapshot, GError **error) {
+    pst_snapshot_unref(pool->factory.snapshot);
+    pool->factory.snapshot = pst_snapshot_ref(snapshot);
     if (g_atomic_pointer_get(&pool->cancel_flag) == NULL)
         g_atomic_pointer_set(&pool->cancel_flag, pst_flag_new(error));
     if (g_atomic_pointer_get(&pool->cancel_flag) == NULL ||
@@ -191,9 +193,6 @@ static gboolean begin_start(ProcstartPool *pool, GError **error) {
         return FALSE;
     }
 
-    /* The background thread starts replacements, and must not read it while the host changes it. */
-    if (pool->launcher->environment == NULL)
-        pool->launcher->environment = g_get_environ();
     if (pool->workers == NULL) {
         pool->workers = g_new(PstWorker, pool->n_workers);
         pool->scratch = g_malloc(PST_RING_SIZE);
@@ -205,6 +204,20 @@ static gboolean begin_start(ProcstartPool *pool, GError **error) {
     return TRUE;
 }
 
+/* Taking the snapshot leaves the pool, so another thread may start it meanwhile. */
+static gboolean start_from_snapshot(ProcstartPool *pool, GError **error) {
+    pst_pump_leave(&pool->pump);
+    PstSnapshot *snapshot = pst_snapshot_take(pool->launcher, PST_LAUNCH_POOL,
+                                              pst_factory_copies(&pool->factory), error);
+    pst_pump_enter(&pool->pump, NULL);
+    if (snapshot == NULL)
+        pst_factory_refuse(&pool->factory, "start the pool", NULL, error);
+    gboolean ok =
+        snapshot != NULL && (pool->state != PST_POOL_NEW || begin_start(pool, snapshot, error));
+    pst_snapshot_unref(snapshot);
+    return ok;
+}
+
 static gboolean is_not_starting(gconstpointer pool) {
     return ((const ProcstartPool *)pool)->state != PST_POOL_STARTING;
 }
@@ -214,7 +227,7 @@ gboolean pst_pool_get_running(ProcstartPool *pool, GError **error) {
         return FALSE;
     if (pool->state == PST_POOL_RUNNING)
         return TRUE;
-    if (pool->state == PST_POOL_NEW && !begin_start(pool, error))
+    if (pool->state == PST_POOL_NEW && !start_from_snapshot(pool, error))
         return FALSE;
 
     pst_pump_wait(&pool->pump, is_not_starting, pool, PST_NEVER);
@@ -327,6 +340,7 @@ static void wind_up(ProcstartPool *pool) {
     pst_pump_wait(&pool->pump, is_over, pool, PST_NEVER);
     pst_pump_retire(&pool->pump);
     pst_factory_thaw(&pool->factory);
+    g_clear_pointer(&pool->factory.snapshot, pst_snapshot_unref);
     g_clear_pointer(&pool->initializer_arg, pst_beside_unref);
     g_clear_pointer(&pool->workers, g_free);
     g_clear_pointer(&pool->scratch, g_free);
@@ -353,7 +367,7 @@ gboolean procstart_pool_close(ProcstartPool *pool, GError **error) {
 
 void procstart_pool_free(ProcstartPool *pool) {
     if (pool == NULL || !pst_pool_enter(pool, NULL)) {
-        pst_leave_over(pool);
+        pst_keep_reachable(pool);
         return;
     }
     procstart_pool_cancel(pool);

@@ -15,21 +15,22 @@ void pst_beside_unref(gpointer beside) {
     g_rc_box_release_full(beside, beside_clear);
 }
 
-/* The item may have to be sent again after the caller's value is gone. The copies stay loans so
+/* The item may have to be sent again after the caller's value is gone. The copies stay borrowed so
  * that the worker still gets them aligned. */
 static gboolean copy_loans(PstBeside *beside, gsize start) {
-    GArray *loans = beside->encoded.loans;
+    GArray *borrowed = beside->encoded.borrowed;
     guint8 skew;
     guint64 total = pst_encoded_measure(&beside->encoded, &skew) - beside->encoded.size;
-    if (loans == NULL || total == 0)
+    if (borrowed == NULL || total == 0)
         return TRUE;
     guint8 *at = beside->lent = total <= G_MAXSSIZE ? g_try_malloc((gsize)total) : NULL;
     if (at == NULL)
         return FALSE;
     pst_memory_advise_fill(at, (gsize)total);
-    for (guint i = 0; i < loans->len; i++) {
-        PstLoan *loan = &g_array_index(loans, PstLoan, i);
-        *loan = (PstLoan){loan->offset - start, memcpy(at, loan->data, loan->size), loan->size};
+    for (guint i = 0; i < borrowed->len; i++) {
+        PstBorrowedSpan *loan = &g_array_index(borrowed, PstBorrowedSpan, i);
+        *loan =
+            (PstBorrowedSpan){loan->offset - start, memcpy(at, loan->data, loan->size), loan->size};
         at += loan->size;
     }
     return TRUE;
@@ -43,7 +44,7 @@ PstBeside *pst_beside_take(PstEncoded *records, gsize start, GError **error) {
                                    size,
                                    size + 1,
                                    TRUE,
-                                   g_steal_pointer(&records->loans),
+                                   g_steal_pointer(&records->borrowed),
                                    g_steal_pointer(&records->objects)};
     records->size = value;
     if (beside->encoded.data != NULL && copy_loans(beside, value)) {
@@ -81,7 +82,7 @@ PST_PER_ITEM gboolean pst_pool_encode(ProcstartPool *pool, const ProcstartTask *
         return refuse_argument(pool, task, error);
     }
     records->size += PST_RECORD_HEADER;
-    flags |= PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_LEND;
+    flags |= PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_BORROW;
     if (!pst_encode(pst_task_get_input(task), arg, flags, pool->launcher->size_limit, records,
                     error))
         return refuse_argument(pool, task, error);

@@ -2,8 +2,8 @@
 #ifndef PST_PROCESS_PROCESS_H
 #define PST_PROCESS_PROCESS_H
 
-#include "src/start/factory.h"
 #include "src/loop/pump.h"
+#include "src/start/factory.h"
 #include "streams.h"
 
 #include <procstart/process.h>

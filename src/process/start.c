@@ -1,15 +1,15 @@
 /* Starting a task or a program as a ProcstartProcess. */
 #include "process.h"
 
-#include "src/start/setup.h"
 #include "src/config/debug.h"
 #include "src/config/settings.h"
+#include "src/start/setup.h"
 
 #include <string.h>
 
 static gboolean encode_argument(const PstFactory *factory, const ProcstartTask *task,
                                 const void *arg, PstEncoded *out, GError **error) {
-    PstCodecFlags flags = PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_LEND |
+    PstCodecFlags flags = PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_BORROW |
                           (pst_factory_copies(factory) ? PST_CODEC_INHERITED : 0);
     if (pst_encode(pst_task_get_input(task), arg, flags, factory->launcher->size_limit, out, error))
         return TRUE;
@@ -27,6 +27,7 @@ static gboolean launch_task(ProcstartProcess *process, const PstEncoded *argumen
         return FALSE;
     }
     pst_factory_commit(&process->factory, process->name);
+    g_clear_pointer(&process->factory.snapshot, pst_snapshot_unref);
     pst_process_begin(process);
     /* A large argument is written straight from the caller's memory. */
     pst_pump_wait(&process->pump, pst_process_has_its_argument, process, PST_NEVER);
@@ -41,7 +42,9 @@ static ProcstartProcess *start_task(const ProcstartLauncher *launcher, const Pro
     PstFactory factory;
     ProcstartProcess *process = NULL;
     if (!pst_factory_init(&factory, launcher, PST_LAUNCH_TASK, error) ||
-        !pst_factory_check(&factory, task, error))
+        !pst_factory_check(&factory, task, error) ||
+        (factory.snapshot = pst_snapshot_take(launcher, PST_LAUNCH_TASK,
+                                              pst_factory_copies(&factory), error)) == NULL)
         pst_factory_refuse(&factory, "start", pst_task_get_name(task), error);
     else if (encode_argument(&factory, task, arg, &argument, error))
         process = pst_process_new(launcher, task, pst_task_get_name(task));
@@ -106,11 +109,16 @@ ProcstartProcess *procstart_start_program(const ProcstartLauncher *launcher,
         !pst_setting_get_debug(&debug, error))
         return NULL;
 
+    PstSnapshot *snapshot = pst_snapshot_take(launcher, PST_LAUNCH_PROGRAM, FALSE, error);
+    if (snapshot == NULL)
+        return NULL;
+
     ProcstartProcess *process = pst_process_new(launcher, NULL, argv[0]);
     PstChildSetup setup;
-    if (pst_setup_init(&setup, launcher, NULL, process->streams.pipes, error))
+    if (pst_setup_init(&setup, snapshot, NULL, process->streams.pipes, error))
         process->peer.child = pst_child_spawn(argv, &setup, error);
     pst_setup_clear(&setup);
+    pst_snapshot_unref(snapshot);
     if (process->peer.child == NULL) {
         pst_note_start_failure(error);
         pst_process_destroy(process);

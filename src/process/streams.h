@@ -3,8 +3,8 @@
 #ifndef PST_PROCESS_STREAMS_H
 #define PST_PROCESS_STREAMS_H
 
-#include "src/start/launcher.h"
 #include "src/loop/wait_set.h"
+#include "src/start/launcher.h"
 
 typedef struct {
     gboolean on;

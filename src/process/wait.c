@@ -163,5 +163,5 @@ void procstart_process_free(ProcstartProcess *process) {
     if (process != NULL && pst_pump_enter(&process->pump, NULL))
         pst_process_destroy(process);
     else
-        pst_leave_over(process);
+        pst_keep_reachable(process);
 }

@@ -1,7 +1,7 @@
 /* A type's first use: finds every type that it reaches, and works out what the walks need to know.
  * The recursion here is as deep as the definitions, which no value or message can change. */
-#include "src/codec/cbor.h"
 #include "platform/thread.h"
+#include "src/codec/cbor.h"
 
 typedef struct Ancestor {
     const ProcstartType *type;
@@ -114,7 +114,7 @@ gboolean pst_type_check(const ProcstartType *type, GError **error) {
     pst_graph_collect(&graph, type);
     ProcstartType *root = (ProcstartType *)type;
 
-    pst_lock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_REGISTRY));
     for (gsize i = 0; i < graph.count; i++)
         build(graph.types[i]);
     for (gsize i = 0; i < graph.count; i++)
@@ -125,7 +125,7 @@ gboolean pst_type_check(const ProcstartType *type, GError **error) {
         root->fingerprint = pst_graph_get_fingerprint(&graph);
         g_atomic_int_set(&root->checked, TRUE);
     }
-    pst_unlock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));
 
     g_free(graph.types);
     if (fault != NULL)

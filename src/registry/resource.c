@@ -7,13 +7,14 @@ typedef struct Resource {
     const ProcstartType *type;
     const guint8 *key;
     gsize key_size;
-    PstLock *lock; /* held while it opens, so that a second thread waits and does not open it too */
+    PstMutex
+        *lock; /* held while it opens, so that a second thread waits and does not open it too */
     gpointer value;
     struct Resource *older;
 } Resource;
 
 typedef struct {
-    guint epoch;
+    guint fork_count;
     GHashTable *by_key;
     Resource *newest;
 } Cache;
@@ -33,10 +34,11 @@ static gboolean is_same_resource(gconstpointer first, gconstpointer second) {
 }
 
 static Cache *get_cache(void) {
-    if (cache == NULL || cache->epoch != pst_epoch()) {
+    if (cache == NULL || cache->fork_count != pst_get_fork_count()) {
         Cache *fresh = g_new(Cache, 1);
-        *fresh = (Cache){pst_epoch(), g_hash_table_new(hash_resource, is_same_resource), NULL};
-        pst_leave_over(cache);
+        *fresh =
+            (Cache){pst_get_fork_count(), g_hash_table_new(hash_resource, is_same_resource), NULL};
+        pst_keep_reachable(cache);
         g_atomic_pointer_set(&cache, fresh);
     }
     return cache;
@@ -44,41 +46,41 @@ static Cache *get_cache(void) {
 
 static Resource *find_or_add(const ProcstartType *type, const guint8 *key, gsize size) {
     Resource wanted = {.type = type, .key = key, .key_size = size};
-    pst_lock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_REGISTRY));
     GHashTable *by_key = get_cache()->by_key;
     Resource *resource = g_hash_table_lookup(by_key, &wanted);
     if (resource == NULL) {
         resource = g_memdup2(&wanted, sizeof wanted);
         resource->key = g_memdup2(key, size);
-        resource->lock = pst_lock_new();
+        resource->lock = pst_mutex_new();
         g_hash_table_add(by_key, resource);
     }
-    pst_unlock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));
     return resource;
 }
 
 gpointer pst_resource_get(const ProcstartType *type, const void *key, const guint8 *encoded,
                           gsize size, GError **error) {
     Resource *resource = find_or_add(type, encoded, size);
-    pst_lock(resource->lock);
+    pst_mutex_lock(resource->lock);
     if (resource->value == NULL && type->from(key, &resource->value, error)) {
-        pst_lock(pst_global(PST_GLOBAL_REGISTRY));
+        pst_mutex_lock(pst_global_mutex(PST_MUTEX_REGISTRY));
         Cache *current = get_cache();
         resource->older = current->newest;
         current->newest = resource;
-        pst_unlock(pst_global(PST_GLOBAL_REGISTRY));
+        pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));
     }
     gpointer value = resource->value;
-    pst_unlock(resource->lock);
+    pst_mutex_unlock(resource->lock);
     return value;
 }
 
 static Resource *take_newest(void) {
-    pst_lock(pst_global(PST_GLOBAL_REGISTRY));
-    Resource *resource = cache->epoch == pst_epoch() ? cache->newest : NULL;
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_REGISTRY));
+    Resource *resource = cache->fork_count == pst_get_fork_count() ? cache->newest : NULL;
     if (resource != NULL)
         cache->newest = resource->older;
-    pst_unlock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));
     return resource;
 }
 
@@ -86,9 +88,9 @@ void pst_resources_close(void) {
     if (g_atomic_pointer_get(&cache) == NULL)
         return;
     for (Resource *resource = take_newest(); resource != NULL; resource = take_newest()) {
-        pst_lock(resource->lock);
+        pst_mutex_lock(resource->lock);
         resource->type->release(&resource->value);
         resource->value = NULL;
-        pst_unlock(resource->lock);
+        pst_mutex_unlock(resource->lock);
     }
 }

@@ -15,7 +15,7 @@ static PstModule *get_module(gpointer *anchor) {
         return module;
 
     char *path = pst_module_pin(anchor);
-    pst_lock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_REGISTRY));
     module = g_atomic_pointer_get(anchor);
     if (module == NULL) {
         module = g_new(PstModule, 1);
@@ -26,7 +26,7 @@ static PstModule *get_module(gpointer *anchor) {
         g_atomic_pointer_set(&modules, module);
         g_atomic_pointer_set(anchor, module);
     }
-    pst_unlock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));
     g_free(path);
     return module;
 }
@@ -35,7 +35,7 @@ gboolean pst_symbol_link(PstSymbol *symbol, PstSymbolKind kind, gpointer *anchor
     PstModule *module = get_module(anchor);
     symbol->module = module;
 
-    pst_lock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_REGISTRY));
     gboolean first = once == NULL || g_atomic_pointer_get(once) == NULL;
     if (first) {
         symbol->next = module->symbols[kind];
@@ -43,7 +43,7 @@ gboolean pst_symbol_link(PstSymbol *symbol, PstSymbolKind kind, gpointer *anchor
         if (once != NULL)
             g_atomic_pointer_set(once, symbol);
     }
-    pst_unlock(pst_global(PST_GLOBAL_REGISTRY));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));
     return first;
 }
 

@@ -2,9 +2,9 @@
 
 #include "methods.h"
 #include "setup.h"
-#include "src/loop/wait_set.h"
 #include "src/config/debug.h"
 #include "src/config/settings.h"
+#include "src/loop/wait_set.h"
 
 /* A short time limit is for the task. It must not cost a server that is merely busy its life. */
 #define MIN_PATIENCE PST_MILLISECONDS(500)
@@ -51,6 +51,7 @@ void pst_factory_commit(PstFactory *factory, const char *user) {
 void pst_factory_clear(PstFactory *factory) {
     pst_factory_commit(factory, NULL);
     pst_factory_thaw(factory);
+    g_clear_pointer(&factory->snapshot, pst_snapshot_unref);
     g_clear_pointer(&factory->choice.chooser, g_free);
 }
 
@@ -68,23 +69,22 @@ gboolean pst_factory_freeze(PstFactory *factory, GError **error) {
     guint n_threads;
     if (!pst_factory_copies(factory))
         return TRUE;
-    factory->snapshot = pst_start_server(factory, factory->choice.method, &n_threads, error);
-    return factory->snapshot != NULL;
+    factory->template = pst_start_server(factory, factory->choice.method, &n_threads, error);
+    return factory->template != NULL;
 }
 
 void pst_factory_thaw(PstFactory *factory) {
-    g_clear_pointer(&factory->snapshot, pst_server_unref);
+    g_clear_pointer(&factory->template, pst_server_unref);
 }
 
 void pst_factory_greet(const PstFactory *factory, PstRole role, PstPeer *peer) {
     const ProcstartLauncher *launcher = factory->launcher;
-    PstHello hello = {role, launcher->executable != NULL, pst_factory_copies(factory),
-                      launcher->size_limit, launcher->memory_limit};
-    pst_hello_add(&peer->outbox, &hello);
+    pst_snapshot_queue_greeting(factory->snapshot, role, &peer->outbox);
     peer->inbox.limit = pst_frame_limit(launcher->size_limit);
     peer->greeted = methods[factory->choice.method].forked;
-    peer->greet_deadline =
-        hello.foreign ? pst_deadline_after(PST_HANDSHAKE_SECONDS * G_TIME_SPAN_SECOND) : PST_NEVER;
+    peer->greet_deadline = launcher->executable != NULL
+                               ? pst_deadline_after(PST_HANDSHAKE_SECONDS * G_TIME_SPAN_SECOND)
+                               : PST_NEVER;
 }
 
 gboolean pst_factory_start(const PstFactory *factory, PstPeer *peer, PstObject **pipes,
@@ -95,7 +95,8 @@ gboolean pst_factory_start(const PstFactory *factory, PstPeer *peer, PstObject *
     /* A spawned child gets no work until its life is tied to ours. For the others, writing first
      * lets them run without waiting for us. */
     if (pst_link_new_pair(&peer->link, &theirs, error) &&
-        pst_setup_init(&setup, factory->launcher, theirs, pipes, error) &&
+        (factory->makes_server ? pst_setup_init_for_server(&setup, factory->snapshot, theirs, error)
+                               : pst_setup_init(&setup, factory->snapshot, theirs, pipes, error)) &&
         (!method->forked || pst_outbox_write(&peer->outbox, peer->link, error) != PST_IO_FAILED)) {
         setup.deadline = factory->patience != 0 ? pst_deadline_after(factory->patience) : 0;
         peer->child = method->start(factory, &setup, error);

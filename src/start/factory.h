@@ -8,10 +8,10 @@
 #ifndef PST_START_FACTORY_H
 #define PST_START_FACTORY_H
 
-#include "launcher.h"
 #include "platform/fork.h"
-#include "src/wire/protocol.h"
+#include "snapshot.h"
 #include "src/config/guard.h"
+#include "src/wire/protocol.h"
 
 /* How long another program may take to show that it speaks the protocol. */
 #define PST_HANDSHAKE_SECONDS 20
@@ -20,8 +20,10 @@ typedef struct {
     const ProcstartLauncher *launcher; /* borrowed */
     PstChoice choice;
     gboolean holds_guard;
-    gint64 patience;     /* how long a server may take to answer, or 0 for ever */
-    PstServer *snapshot; /* forks in place of this process */
+    gint64 patience; /* how long a server may take to answer, or 0 for ever */
+    PstSnapshot *snapshot;
+    PstServer *template; /* forks in place of this process */
+    gboolean makes_server;
 } PstFactory;
 
 /* Checks the launcher and fixes the method. Clear the factory either way. */

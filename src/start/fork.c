@@ -19,8 +19,8 @@ gboolean pst_fork_check_threads(const ProcstartLauncher *launcher, const char *w
 }
 
 PstChild *pst_start_by_fork(const PstFactory *factory, const PstChildSetup *setup, GError **error) {
-    if (factory->snapshot != NULL) {
-        PstChild *child = pst_server_fork(factory->snapshot, setup, error);
+    if (factory->template != NULL) {
+        PstChild *child = pst_server_fork(factory->template, setup, error);
         if (error != NULL && g_error_matches(*error, PROCSTART_ERROR, PROCSTART_ERROR_CLOSED)) {
             g_clear_error(error);
             g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_DIED,

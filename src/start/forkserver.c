@@ -2,8 +2,8 @@
  * again whenever it has died or no longer has the caller's rights and state. */
 #include "methods.h"
 
-#include "src/child/entry.h"
 #include "platform/thread.h"
+#include "src/child/entry.h"
 #include "src/loop/wait_set.h"
 
 #define MAX_ATTEMPTS 3
@@ -16,7 +16,7 @@ typedef struct {
 } Known;
 
 static Known known;
-static guint known_epoch;
+static guint known_fork_count;
 
 static gboolean await_ready(PstPeer *peer, gint64 deadline, guint *n_threads, GError **error) {
     PstIo io = pst_outbox_drain(&peer->outbox, peer->link, PST_NEVER, error);
@@ -56,7 +56,10 @@ PstServer *pst_start_server(const PstFactory *factory, ProcstartMethod method, g
     ProcstartLauncher plain = *pst_launcher_or_default(NULL);
     plain.fork_with_threads = factory->launcher->fork_with_threads;
     char purpose[] = "for a process that forks the children";
-    PstFactory maker = {.launcher = &plain, .choice = {method, purpose}};
+    PstFactory maker = {.launcher = &plain,
+                        .choice = {method, purpose},
+                        .snapshot = factory->snapshot,
+                        .makes_server = TRUE};
     PstPeer peer = {.child = NULL};
     pst_factory_greet(&maker, PST_ROLE_SERVER, &peer);
 
@@ -79,12 +82,12 @@ static void known_clear(Known *entry) {
  * becomes the known one and the offer is left holding the old. */
 static PstServer *find_server(const Known *wanted, const PstServer *dead, Known *offer,
                               guint *n_threads) {
-    pst_lock(pst_global(PST_GLOBAL_SERVER));
-    if (known_epoch != pst_epoch()) {
-        pst_leave_over(g_steal_pointer(&known.server));
-        pst_leave_over(g_steal_pointer(&known.traits));
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_SERVER));
+    if (known_fork_count != pst_get_fork_count()) {
+        pst_keep_reachable(g_steal_pointer(&known.server));
+        pst_keep_reachable(g_steal_pointer(&known.traits));
     }
-    known_epoch = pst_epoch();
+    known_fork_count = pst_get_fork_count();
 
     gboolean suits = known.server != NULL && known.server != dead &&
                      known.initialized == wanted->initialized &&
@@ -96,7 +99,7 @@ static PstServer *find_server(const Known *wanted, const PstServer *dead, Known 
     }
     PstServer *server = suits || offer != NULL ? pst_server_ref(known.server) : NULL;
     *n_threads = known.n_threads;
-    pst_unlock(pst_global(PST_GLOBAL_SERVER));
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_SERVER));
     return server;
 }
 

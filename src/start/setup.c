@@ -20,12 +20,13 @@ static PstObject *open_stream(const ProcstartLauncher *launcher, int stream, con
                                                : pst_file_get_standard(stream, error);
 }
 
-gboolean pst_setup_init(PstChildSetup *setup, const ProcstartLauncher *launcher, PstObject *link,
-                        PstObject **pipes, GError **error) {
+static gboolean fill_in(PstChildSetup *setup, const PstSnapshot *snapshot,
+                        const ProcstartLauncher *launcher, PstObject *link, PstObject **pipes,
+                        GError **error) {
     guint n_passed = launcher->passed != NULL ? launcher->passed->len : 0;
     PstGrant *grants = g_new0(PstGrant, PST_N_STREAMS + n_passed);
     *setup = (PstChildSetup){
-        .environment = pst_launcher_make_environment(launcher),
+        .environment = pst_snapshot_get_environment(snapshot),
         .directory = launcher->cwd,
         .grants = grants,
         .n_grants = PST_N_STREAMS,
@@ -54,9 +55,18 @@ gboolean pst_setup_init(PstChildSetup *setup, const ProcstartLauncher *launcher,
     return TRUE;
 }
 
+gboolean pst_setup_init(PstChildSetup *setup, const PstSnapshot *snapshot, PstObject *link,
+                        PstObject **pipes, GError **error) {
+    return fill_in(setup, snapshot, pst_snapshot_get_launcher(snapshot), link, pipes, error);
+}
+
+gboolean pst_setup_init_for_server(PstChildSetup *setup, const PstSnapshot *snapshot,
+                                   PstObject *link, GError **error) {
+    return fill_in(setup, snapshot, pst_launcher_or_default(NULL), link, NULL, error);
+}
+
 void pst_setup_clear(PstChildSetup *setup) {
     for (gsize i = 0; i < setup->n_grants; i++)
         pst_object_unref(setup->grants[i].file);
     g_free((gpointer)(guintptr)setup->grants);
-    g_strfreev(setup->environment);
 }

@@ -2,9 +2,9 @@
  * if this program would not know what to do with a child's mark. */
 #include "methods.h"
 
-#include "src/child/entry.h"
 #include "platform/module.h"
 #include "platform/self.h"
+#include "src/child/entry.h"
 
 #define HOST_NAME "procstart-host"
 

@@ -29,8 +29,8 @@ guint64 pst_encoded_measure(const PstEncoded *body, guint8 *skew) {
     guint64 lent = 0;
     gsize largest = 0;
     *skew = 0;
-    for (guint i = 0; body->loans != NULL && i < body->loans->len; i++) {
-        const PstLoan *loan = &g_array_index(body->loans, PstLoan, i);
+    for (guint i = 0; body->borrowed != NULL && i < body->borrowed->len; i++) {
+        const PstBorrowedSpan *loan = &g_array_index(body->borrowed, PstBorrowedSpan, i);
         if (loan->size > largest) {
             largest = loan->size;
             *skew = (guint8)((0 - (loan->offset + lent)) % PST_FRAME_ALIGNMENT);
@@ -43,8 +43,8 @@ guint64 pst_encoded_measure(const PstEncoded *body, guint8 *skew) {
 void pst_encoded_walk(const PstEncoded *body, void (*take)(PstSpan part, gpointer data),
                       gpointer data) {
     gsize done = 0;
-    for (guint i = 0; body->loans != NULL && i < body->loans->len; i++) {
-        const PstLoan *loan = &g_array_index(body->loans, PstLoan, i);
+    for (guint i = 0; body->borrowed != NULL && i < body->borrowed->len; i++) {
+        const PstBorrowedSpan *loan = &g_array_index(body->borrowed, PstBorrowedSpan, i);
         if (loan->offset > done)
             take((PstSpan){body->data + done, loan->offset - done}, data);
         take((PstSpan){loan->data, loan->size}, data);

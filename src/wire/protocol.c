@@ -1,7 +1,7 @@
 #include "protocol.h"
 
-#include "src/ipc/channel.h"
 #include "src/config/guard.h"
+#include "src/ipc/channel.h"
 
 #include <string.h>
 

@@ -65,7 +65,7 @@ static void try_value(const ProcstartType *type, const PstSource *source, PstCod
         GBytes *first = encode(type, value, flags);
         PstSource again = {0};
         again.data = g_bytes_get_data(first, &again.size);
-        pst_clear_lent(type, value, source);
+        pst_clear_borrowed(type, value, source);
         pst_decode(type, &again, flags, value, &error);
         g_assert_no_error(error);
         GBytes *second = encode(type, value, flags);

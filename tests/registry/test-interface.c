@@ -28,13 +28,13 @@ static Bulk make_bulk(void) {
 TEST(large_runs_are_lent_but_never_those_of_a_stand_in) {
     Bulk bulk = make_bulk();
     PstEncoded out = {0};
-    ck_assert(pst_encode(PROCSTART_TYPE(Bulk), &bulk, PST_CODEC_LEND, G_MAXUINT64, &out, NULL));
+    ck_assert(pst_encode(PROCSTART_TYPE(Bulk), &bulk, PST_CODEC_BORROW, G_MAXUINT64, &out, NULL));
     const void *runs[] = {g_bytes_get_data(bulk.bytes, NULL), bulk.numbers, bulk.text};
-    ck_assert_uint_eq(out.loans->len, G_N_ELEMENTS(runs));
+    ck_assert_uint_eq(out.borrowed->len, G_N_ELEMENTS(runs));
 
     GString *joined = g_string_new_len((char *)out.data, (gssize)out.size);
-    for (guint i = out.loans->len; i-- > 0;) {
-        PstLoan loan = g_array_index(out.loans, PstLoan, i);
+    for (guint i = out.borrowed->len; i-- > 0;) {
+        PstBorrowedSpan loan = g_array_index(out.borrowed, PstBorrowedSpan, i);
         ck_assert_ptr_eq(loan.data, runs[i]);
         g_string_insert_len(joined, (gssize)loan.offset, loan.data, (gssize)loan.size);
     }
@@ -51,7 +51,7 @@ TEST(the_limit_is_exact_and_a_failure_leaves_what_was_there) {
     Bulk bulk = make_bulk();
     GBytes *plain = procstart_encode(Bulk, &bulk, NULL);
     guint64 size = g_bytes_get_size(plain);
-    for (PstCodecFlags flags = 0; flags <= PST_CODEC_LEND; flags += PST_CODEC_LEND) {
+    for (PstCodecFlags flags = 0; flags <= PST_CODEC_BORROW; flags += PST_CODEC_BORROW) {
         GError *error = NULL;
         guint8 storage[16];
         PstEncoded out = {.data = storage, .capacity = sizeof storage};
@@ -60,7 +60,8 @@ TEST(the_limit_is_exact_and_a_failure_leaves_what_was_there) {
         ck_assert(!pst_encode(PROCSTART_TYPE(Bulk), &bulk, flags, LARGE + 100, &out, &error));
         ASSERT_ERROR(&error, PROCSTART_ERROR_TOO_LARGE, "Bulk.numbers", "limit of 100100 bytes");
         ck_assert(!pst_encode(PROCSTART_TYPE(Bulk), &bulk, flags, size - 1, &out, NULL));
-        ck_assert(out.size == 1 && out.data[0] == 7 && (out.loans == NULL || out.loans->len == 0));
+        ck_assert(out.size == 1 && out.data[0] == 7 &&
+                  (out.borrowed == NULL || out.borrowed->len == 0));
         ck_assert(pst_encode(PROCSTART_TYPE(Bulk), &bulk, flags, size, &out, NULL));
         pst_encoded_clear(&out);
     }
@@ -78,12 +79,12 @@ static int count_shared(const Bulk *bulk, const void *(*get_run)(const Bulk *)) 
         PstSource source = {memcpy(block + skew, g_bytes_get_data(plain, NULL), size), size,
                             g_bytes_new_take(block, skew + size), NULL};
         Bulk copy;
-        ck_assert(pst_decode(PROCSTART_TYPE(Bulk), &source, PST_CODEC_LEND, &copy, NULL));
+        ck_assert(pst_decode(PROCSTART_TYPE(Bulk), &source, PST_CODEC_BORROW, &copy, NULL));
         ck_assert(memcmp(get_run(&copy), get_run(bulk), LARGE) == 0);
         count += (guintptr)get_run(&copy) - (guintptr)source.data < size;
-        pst_clear_lent(PROCSTART_TYPE(Bulk), &copy, &source);
+        pst_clear_borrowed(PROCSTART_TYPE(Bulk), &copy, &source);
         source.size--;
-        ck_assert(!pst_decode(PROCSTART_TYPE(Bulk), &source, PST_CODEC_LEND, &copy, NULL));
+        ck_assert(!pst_decode(PROCSTART_TYPE(Bulk), &source, PST_CODEC_BORROW, &copy, NULL));
         g_bytes_unref(source.owner);
     }
     g_bytes_unref(plain);

@@ -1,0 +1,31 @@
+/* What a child inherits from its caller, as it was at one moment. A process takes a snapshot for
+ * its start. A pool takes one at each start and makes all its workers from it, so that a
+ * replacement equals the worker that it replaces. */
+#ifndef PST_START_SNAPSHOT_H
+#define PST_START_SNAPSHOT_H
+
+#include "launcher.h"
+#include "src/wire/protocol.h"
+
+typedef struct PstSnapshot PstSnapshot;
+
+/* Call it on one of the application's threads with no lock held, since it may run the application's
+ * code. The launcher is borrowed for as long as children are started. child_is_copy says that they
+ * will have the caller's memory. */
+PstSnapshot *pst_snapshot_take(const ProcstartLauncher *launcher, PstLaunchUse use,
+                               gboolean child_is_copy, GError **error);
+
+/* The rest may be called on any thread, and runs nothing of the application's. */
+PstSnapshot *pst_snapshot_ref(PstSnapshot *snapshot);
+void pst_snapshot_unref(PstSnapshot *snapshot); /* takes NULL */
+
+const ProcstartLauncher *pst_snapshot_get_launcher(const PstSnapshot *snapshot);
+
+/* Borrowed. NULL stands for the caller's present environment, and never comes for a pool. */
+char **pst_snapshot_get_environment(const PstSnapshot *snapshot);
+
+/* Queues the messages with which a child in this role is greeted. The outbox keeps what it needs.
+ */
+void pst_snapshot_queue_greeting(PstSnapshot *snapshot, PstRole role, PstOutbox *outbox);
+
+#endif
