@@ -5,6 +5,7 @@
 #include "platform/thread.h"
 #include "runner.h"
 #include "src/config/guard.h"
+#include "src/config/lineage.h"
 #include "src/loop/wait_set.h"
 
 #include <procstart/pool.h>
@@ -12,18 +13,8 @@
 #define EXIT_FAILED 1
 #define EXIT_NO_PARENT 125
 
-static gint initialized;
-static gboolean is_child;
 static int worker_index = -1;
 static guint worker_fork_count;
-
-gboolean pst_is_initialized(void) {
-    return g_atomic_int_get(&initialized);
-}
-
-gboolean pst_is_child(void) {
-    return is_child;
-}
 
 void pst_set_worker_index(int index) {
     worker_index = index;
@@ -131,12 +122,12 @@ G_GNUC_NORETURN static void run_server(PstParent *parent) {
     pst_outbox_add_copy(&parent->outbox, (PstLabel){.kind = PST_FRAME_READY, .number = n_threads},
                         NULL, 0);
     pst_parent_flush(parent);
-    pst_server_serve(parent->link, pst_child_main);
+    pst_server_serve(parent->link, pst_get_child_main());
 }
 
 G_GNUC_NORETURN static void play_role(PstObject *link, gboolean spawned, const GError *failure) {
     PstParent parent = {.link = link, .inbox = {.mode = PST_INBOX_TRUSTED, .limit = G_MAXUINT64}};
-    is_child = TRUE;
+    pst_note_child();
     if (spawned) {
         /* A detached child's parent may be gone by now, and its work is still to be done. */
         pst_outbox_add_copy(&parent.outbox, (PstLabel){.kind = PST_FRAME_HELLO}, NULL, 0);
@@ -161,16 +152,21 @@ G_GNUC_NORETURN static void play_role(PstObject *link, gboolean spawned, const G
                                            "The child does not understand its parent's greeting."));
 }
 
-void pst_child_main(PstObject *link, const GError *failure) {
+static void enter_forked_child(PstObject *link, const GError *failure) {
     play_role(link, FALSE, failure);
 }
 
+PROCSTART_CONSTRUCTOR_(pst_hand_down_child_main) {
+    pst_set_child_main(enter_forked_child);
+}
+
 ProcstartOwner *procstart_init_at(int argc, char **argv, const char *where) {
+    pst_set_child_main(enter_forked_child); /* in a static program this may run before that */
     ProcstartOwner *owner = pst_guard_take_owner(where);
     if (owner == NULL)
         return NULL;
     pst_self_init(argc, argv);
-    g_atomic_int_set(&initialized, TRUE);
+    pst_note_initialized();
 
     GError *failure = NULL;
     PstObject *link = pst_self_take_link(&failure);

@@ -2,13 +2,7 @@
 #ifndef PST_CHILD_ENTRY_H
 #define PST_CHILD_ENTRY_H
 
-#include "src/wire/protocol.h"
-
-gboolean pst_is_initialized(void);
-gboolean pst_is_child(void);
-
-/* A PstChildMain. */
-void pst_child_main(PstObject *link, const GError *failure);
+#include "src/wire/hello.h"
 
 typedef struct {
     PstObject *link;

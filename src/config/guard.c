@@ -1,6 +1,7 @@
 #include "guard.h"
 
 #include "debug.h"
+#include "methods.h"
 #include "platform/thread.h"
 #include "settings.h"
 
@@ -198,8 +199,7 @@ static char *accept(const Attempt *attempt) {
 }
 
 static gboolean judge(const Attempt *attempt, char **warning, GError **error) {
-    gboolean named =
-        attempt->method >= PROCSTART_METHOD_SPAWN && attempt->method <= PROCSTART_METHOD_FORKSERVER;
+    gboolean named = pst_method_find(attempt->method) != NULL;
     const char *objection = named ? object_to_caller(attempt) : NULL;
     if (objection != NULL)
         return refuse(attempt, objection, error);
@@ -282,7 +282,7 @@ gboolean pst_guard_import(const char *data, gsize size) {
         fields[i] = data + at;
     }
     const char *choice = fields[PST_N_SETTINGS];
-    if (choice[0] < '0' || choice[0] > '0' + PROCSTART_METHOD_FORKSERVER)
+    if (choice[0] != '0' && pst_method_find((ProcstartMethod)(choice[0] - '0')) == NULL)
         return FALSE;
 
     lock();

@@ -1,38 +1,68 @@
-/* The start methods' names, and which of them this OS has. */
-#include "settings.h"
+/* The start methods, their names, and which of them this OS has. */
+#include "methods.h"
 
 #include "platform/fork.h"
+#include "trim.h"
 
 #include <string.h>
 
-static gboolean is_method(ProcstartMethod method) {
-    return method >= PROCSTART_METHOD_SPAWN && method <= PROCSTART_METHOD_FORKSERVER;
+static const PstMethod methods[] = {
+    {PROCSTART_METHOD_SPAWN,
+     .spellings = {"spawn", "posixspawn", "createprocess", "createprocessw"}},
+    {PROCSTART_METHOD_FORK, .spellings = {"fork"}, .forks = TRUE, .copies_caller = TRUE},
+    {PROCSTART_METHOD_FORKSERVER, .spellings = {"forkserver"}, .forks = TRUE},
+};
+
+const PstMethod *pst_method_find(ProcstartMethod method) {
+    for (gsize i = 0; i < G_N_ELEMENTS(methods); i++)
+        if (methods[i].method == method)
+            return &methods[i];
+    return NULL;
 }
 
 gboolean procstart_method_is_available(ProcstartMethod method) {
-    return method == PROCSTART_METHOD_SPAWN || (is_method(method) && pst_fork_is_available());
+    const PstMethod *found = pst_method_find(method);
+    return found != NULL && (!found->forks || pst_fork_is_available());
 }
 
 const char *procstart_method_to_string(ProcstartMethod method) {
-    static const char names[][12] = {"spawn", "fork", "forkserver"};
-    g_return_val_if_fail(is_method(method), NULL);
-    return names[method - PROCSTART_METHOD_SPAWN];
+    const PstMethod *found = pst_method_find(method);
+    g_return_val_if_fail(found != NULL, NULL);
+    return found->spellings[0];
 }
 
-const char *pst_list_methods(void) {
-    return pst_fork_is_available() ? "spawn, fork or forkserver" : "spawn";
+static char *list_names(gboolean available_only) {
+    const char *names[G_N_ELEMENTS(methods)];
+    gsize n = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(methods); i++)
+        if (!available_only || procstart_method_is_available(methods[i].method))
+            names[n++] = methods[i].spellings[0];
+
+    GString *list = g_string_new(NULL);
+    for (gsize i = 0; i < n; i++) {
+        if (i > 0)
+            g_string_append(list, i + 1 < n ? ", " : " or ");
+        g_string_append(list, names[i]);
+    }
+    return g_string_free(list, FALSE);
+}
+
+char *pst_list_methods(void) {
+    return list_names(TRUE);
 }
 
 gboolean pst_check_method(ProcstartMethod method, GError **error) {
     if (procstart_method_is_available(method))
         return TRUE;
-    if (is_method(method))
+    char *available = pst_list_methods();
+    if (pst_method_find(method) != NULL)
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_METHOD_UNAVAILABLE,
                     "The start method %s is not available on this OS. Use %s.",
-                    procstart_method_to_string(method), pst_list_methods());
+                    procstart_method_to_string(method), available);
     else
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
-                    "%d is not a start method. Use %s.", (int)method, pst_list_methods());
+                    "%d is not a start method. Use %s.", (int)method, available);
+    g_free(available);
     return FALSE;
 }
 
@@ -48,26 +78,20 @@ static char *fold(const char *text) {
 }
 
 gboolean procstart_method_from_string(const char *text, ProcstartMethod *method, GError **error) {
-    static const struct {
-        char name[16];
-        ProcstartMethod method;
-    } spellings[] = {
-        {"spawn", PROCSTART_METHOD_SPAWN},         {"posixspawn", PROCSTART_METHOD_SPAWN},
-        {"createprocess", PROCSTART_METHOD_SPAWN}, {"createprocessw", PROCSTART_METHOD_SPAWN},
-        {"fork", PROCSTART_METHOD_FORK},           {"forkserver", PROCSTART_METHOD_FORKSERVER},
-    };
     g_return_val_if_fail(text != NULL && method != NULL, FALSE);
-
     char *name = fold(text);
     gsize i = 0;
-    while (i < G_N_ELEMENTS(spellings) && strcmp(name, spellings[i].name) != 0)
+    while (i < G_N_ELEMENTS(methods) && !g_strv_contains(methods[i].spellings, name))
         i++;
     g_free(name);
-    if (i < G_N_ELEMENTS(spellings)) {
-        *method = spellings[i].method;
+    if (i < G_N_ELEMENTS(methods)) {
+        *method = methods[i].method;
         return TRUE;
     }
+
+    char *all = list_names(FALSE);
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
-                "\"%s\" is not a start method. Use spawn, fork or forkserver.", text);
+                "\"%s\" is not a start method. Use %s.", text, all);
+    g_free(all);
     return FALSE;
 }

@@ -1,6 +1,8 @@
 #include "settings.h"
 
+#include "methods.h"
 #include "platform/self.h"
+#include "trim.h"
 
 #include <procstart/registry.h>
 #include <string.h>
@@ -35,16 +37,6 @@ void pst_setting_inherit(PstSetting setting, const char *text) {
     texts[setting] = g_strdup(text);
 }
 
-char *pst_trim_value(const char *text) {
-    char *value = g_strstrip(g_strdup(text));
-    gsize length = strlen(value);
-    if (length >= 2 && (value[0] == '"' || value[0] == '\'') && value[length - 1] == value[0]) {
-        value[0] = value[length - 1] = ' ';
-        g_strstrip(value);
-    }
-    return value;
-}
-
 /* NULL if it is unset or blank. */
 static char *get_value(PstSetting setting) {
     const char *text = pst_setting_get_text(setting);
@@ -70,8 +62,11 @@ gboolean pst_setting_get_method(ProcstartMethod *method, GError **error) {
     if (known && (*method == 0 || procstart_method_is_available(*method)))
         return TRUE;
     *method = 0;
-    return refuse(PST_SETTING_METHOD, known ? "not available on this OS" : "not a start method",
-                  pst_list_methods(), error);
+    char *available = pst_list_methods();
+    refuse(PST_SETTING_METHOD, known ? "not available on this OS" : "not a start method", available,
+           error);
+    g_free(available);
+    return FALSE;
 }
 
 static gboolean read_number(const char *value, guint64 least, guint64 most, guint64 *number) {

@@ -26,13 +26,4 @@ gboolean pst_setting_get_method(ProcstartMethod *method, GError **error);
 gboolean pst_setting_get_workers(guint *n_workers, GError **error);
 gboolean pst_setting_get_debug(gboolean *on, GError **error);
 
-/* A copy without the spaces and quotes that shells and .env files leave around a value. */
-char *pst_trim_value(const char *text);
-
-/* "spawn, fork or forkserver", as far as this OS has them. */
-const char *pst_list_methods(void);
-
-/* CONFIG if it is no method at all, METHOD_UNAVAILABLE if this OS lacks it. */
-gboolean pst_check_method(ProcstartMethod method, GError **error);
-
 #endif

@@ -5,9 +5,8 @@
  *
  * The frame's stamp is the type's fingerprint, its number the sender's generation, and its body the
  * type's name, a NUL, and the value. */
-#include "channel.h"
-
 #include "platform/memory.h"
+#include "src/config/lineage.h"
 #include "src/loop/wait_set.h"
 #include "src/wire/frame.h"
 
@@ -28,16 +27,6 @@ struct ProcstartChannel {
     guint64 limit;
     PstInbox inbox;
 };
-
-static guint32 own_generation;
-
-guint32 pst_get_generation(void) {
-    return own_generation;
-}
-
-void pst_set_generation(guint32 generation) {
-    own_generation = generation;
-}
 
 static ProcstartChannel *channel_new(PstObject *link) {
     ProcstartChannel *channel = g_new0(ProcstartChannel, 1);
@@ -138,7 +127,7 @@ static gboolean pack(const ProcstartType *type, PstEncoded *value, PstLabel *lab
     guint8 skew;
     guint64 size = pst_encoded_measure(value, &skew);
     gboolean fits = size <= MAX_BODY - NAME_ROOM;
-    *label = (PstLabel){fits ? KIND_INLINE : KIND_BESIDE, own_generation,
+    *label = (PstLabel){fits ? KIND_INLINE : KIND_BESIDE, pst_get_generation(),
                         pst_type_get_fingerprint(type)};
     *body = (PstEncoded){.data = g_malloc(fits ? NAME_ROOM + (gsize)size : MAX_BODY),
                          .heap = TRUE,
@@ -270,7 +259,7 @@ gboolean procstart_channel_receive_full(ProcstartChannel *channel, const Procsta
         return FALSE;
 
     PstCodecFlags flags =
-        PST_CODEC_OBJECTS | (frame.label.number < own_generation ? PST_CODEC_LOAD : 0);
+        PST_CODEC_OBJECTS | (frame.label.number < pst_get_generation() ? PST_CODEC_LOAD : 0);
     gboolean ok =
         unpack(channel, type, &frame, error) && pst_decode(type, &frame.body, flags, value, error);
     pst_frame_clear(&frame);

@@ -2,24 +2,14 @@
 
 #include "methods.h"
 #include "setup.h"
+#include "spawn.h"
 #include "src/config/debug.h"
+#include "src/config/methods.h"
 #include "src/config/settings.h"
 #include "src/loop/wait_set.h"
 
 /* A short time limit is for the task. It must not cost a server that is merely busy its life. */
 #define MIN_PATIENCE PST_MILLISECONDS(500)
-
-typedef struct {
-    PstChild *(*start)(const PstFactory *factory, const PstChildSetup *setup, GError **error);
-    gboolean copies; /* the child has the caller's memory */
-    gboolean forked; /* the child begins inside the library, and ties its own lifeline */
-} Method;
-
-static const Method methods[] = {
-    [PROCSTART_METHOD_SPAWN] = {pst_start_by_spawn, FALSE, FALSE},
-    [PROCSTART_METHOD_FORK] = {pst_start_by_fork, TRUE, TRUE},
-    [PROCSTART_METHOD_FORKSERVER] = {pst_start_by_forkserver, FALSE, TRUE},
-};
 
 gboolean pst_factory_init(PstFactory *factory, const ProcstartLauncher *launcher, PstLaunchUse use,
                           GError **error) {
@@ -62,7 +52,7 @@ gboolean pst_factory_check(const PstFactory *factory, const ProcstartTask *task,
 }
 
 gboolean pst_factory_copies(const PstFactory *factory) {
-    return methods[factory->choice.method].copies;
+    return pst_method_find(factory->choice.method)->copies_caller;
 }
 
 gboolean pst_factory_freeze(PstFactory *factory, GError **error) {
@@ -81,7 +71,7 @@ void pst_factory_greet(const PstFactory *factory, PstRole role, PstPeer *peer) {
     const ProcstartLauncher *launcher = factory->launcher;
     pst_snapshot_queue_greeting(factory->snapshot, role, &peer->outbox);
     peer->inbox.limit = pst_frame_limit(launcher->size_limit);
-    peer->greeted = methods[factory->choice.method].forked;
+    peer->greeted = pst_method_find(factory->choice.method)->forks;
     peer->greet_deadline = launcher->executable != NULL
                                ? pst_deadline_after(PST_HANDSHAKE_SECONDS * G_TIME_SPAN_SECOND)
                                : PST_NEVER;
@@ -89,7 +79,7 @@ void pst_factory_greet(const PstFactory *factory, PstRole role, PstPeer *peer) {
 
 gboolean pst_factory_start(const PstFactory *factory, PstPeer *peer, PstObject **pipes,
                            GError **error) {
-    const Method *method = &methods[factory->choice.method];
+    const PstMethod *method = pst_method_find(factory->choice.method);
     PstObject *theirs = NULL;
     PstChildSetup setup = {.link = NULL};
     /* A spawned child gets no work until its life is tied to ours. For the others, writing first
@@ -97,9 +87,11 @@ gboolean pst_factory_start(const PstFactory *factory, PstPeer *peer, PstObject *
     if (pst_link_new_pair(&peer->link, &theirs, error) &&
         (factory->makes_server ? pst_setup_init_for_server(&setup, factory->snapshot, theirs, error)
                                : pst_setup_init(&setup, factory->snapshot, theirs, pipes, error)) &&
-        (!method->forked || pst_outbox_write(&peer->outbox, peer->link, error) != PST_IO_FAILED)) {
+        (!method->forks || pst_outbox_write(&peer->outbox, peer->link, error) != PST_IO_FAILED)) {
         setup.deadline = factory->patience != 0 ? pst_deadline_after(factory->patience) : 0;
-        peer->child = method->start(factory, &setup, error);
+        peer->child = method->copies_caller ? pst_start_by_fork(factory, &setup, error)
+                      : method->forks       ? pst_start_by_forkserver(factory, &setup, error)
+                                            : pst_start_by_spawn(factory->snapshot, &setup, error);
     }
     pst_setup_clear(&setup);
     pst_object_unref(theirs);

@@ -1,7 +1,7 @@
 /* The fork method: a copy of the caller, or of the snapshot that a pool took of it. */
 #include "methods.h"
 
-#include "src/child/entry.h"
+#include "src/config/lineage.h"
 
 gboolean pst_fork_check_threads(const ProcstartLauncher *launcher, const char *who, guint n_threads,
                                 GError **error) {
@@ -39,5 +39,5 @@ PstChild *pst_start_by_fork(const PstFactory *factory, const PstChildSetup *setu
     }
     if (!pst_fork_check_threads(factory->launcher, "This process", n_threads, error))
         return NULL;
-    return pst_child_fork(setup, n_threads == 1, pst_child_main, error);
+    return pst_child_fork(setup, n_threads == 1, pst_get_child_main(), error);
 }

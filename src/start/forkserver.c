@@ -3,7 +3,7 @@
 #include "methods.h"
 
 #include "platform/thread.h"
-#include "src/child/entry.h"
+#include "src/config/lineage.h"
 #include "src/loop/wait_set.h"
 
 #define MAX_ATTEMPTS 3

@@ -4,14 +4,9 @@
 
 #include "factory.h"
 
-PstChild *pst_start_by_spawn(const PstFactory *factory, const PstChildSetup *setup, GError **error);
 PstChild *pst_start_by_fork(const PstFactory *factory, const PstChildSetup *setup, GError **error);
 PstChild *pst_start_by_forkserver(const PstFactory *factory, const PstChildSetup *setup,
                                   GError **error);
-
-/* NOT_INITIALIZED or CONFIG if no new run of a program could serve the task, which may be NULL. */
-gboolean pst_spawn_check(const ProcstartLauncher *launcher, const ProcstartTask *task,
-                         GError **error);
 
 /* FORK_UNSAFE for a process with that many threads, unless the launcher waives it. */
 gboolean pst_fork_check_threads(const ProcstartLauncher *launcher, const char *who, guint n_threads,

@@ -5,7 +5,7 @@
 #define PST_START_SNAPSHOT_H
 
 #include "launcher.h"
-#include "src/wire/protocol.h"
+#include "src/wire/hello.h"
 
 typedef struct PstSnapshot PstSnapshot;
 

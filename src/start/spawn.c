@@ -1,10 +1,10 @@
 /* The spawn method: a new run of this program, of the launcher's executable, or of procstart-host
  * if this program would not know what to do with a child's mark. */
-#include "methods.h"
+#include "spawn.h"
 
 #include "platform/module.h"
 #include "platform/self.h"
-#include "src/child/entry.h"
+#include "src/config/lineage.h"
 
 #define HOST_NAME "procstart-host"
 
@@ -53,9 +53,9 @@ gboolean pst_spawn_check(const ProcstartLauncher *launcher, const ProcstartTask 
     return FALSE;
 }
 
-PstChild *pst_start_by_spawn(const PstFactory *factory, const PstChildSetup *setup,
+PstChild *pst_start_by_spawn(const PstSnapshot *snapshot, const PstChildSetup *setup,
                              GError **error) {
-    const char *argv[] = {factory->launcher->executable, NULL};
+    const char *argv[] = {pst_snapshot_get_launcher(snapshot)->executable, NULL};
     if (argv[0] == NULL && pst_is_initialized())
         return pst_child_spawn_self(setup, error);
     if (argv[0] == NULL)

@@ -21,25 +21,6 @@ typedef enum {
     PST_FRAME_FIRST_OF_POOL,
 } PstFrameKind;
 
-typedef enum {
-    PST_ROLE_TASK = 1,
-    PST_ROLE_SERVER,
-    PST_ROLE_WORKER,
-} PstRole;
-
-typedef struct {
-    PstRole role;
-    gboolean foreign; /* the child is another program */
-    gboolean copy;    /* the child has its parent's memory */
-    guint64 size_limit;
-    guint64 memory_limit;
-} PstHello;
-
-void pst_hello_add(PstOutbox *outbox, const PstHello *hello);
-
-/* Also takes on what a child inherits. */
-gboolean pst_hello_accept(const PstFrame *frame, PstHello *hello);
-
 /* Queues a TASK frame, for a task that pst_task_describe() has accepted. */
 void pst_task_add(PstOutbox *outbox, const ProcstartTask *task);
 

@@ -1,0 +1,23 @@
+/* Where this process stands: whether it has called procstart_init(), and whether it is a child. */
+#ifndef PST_CONFIG_LINEAGE_H
+#define PST_CONFIG_LINEAGE_H
+
+#include "platform/fork.h"
+
+gboolean pst_is_initialized(void);
+void pst_note_initialized(void);
+
+gboolean pst_is_child(void);
+void pst_note_child(void);
+
+/* How many procstart ancestors this process has. A callback's module is loaded only for a message
+ * from an older generation, so the topmost process never loads one. */
+guint32 pst_get_generation(void);
+void pst_set_generation(guint32 generation);
+
+/* Where a forked child begins. src/child/ hands it down when the library loads, so that the code
+ * which forks makes no call upwards. It is NULL in a static link that left src/child/ out. */
+PstChildMain pst_get_child_main(void);
+void pst_set_child_main(PstChildMain function);
+
+#endif
