@@ -10,7 +10,7 @@ static void spawn_with(GSpawnFlags flags) {
     int status = -1;
     CHECK(g_spawn_sync(NULL, (char *[]){TRUE_PROGRAM, NULL}, NULL, flags, NULL, NULL, NULL, NULL,
                        &status, NULL));
-    CHECK(g_spawn_check_wait_status(status, NULL));
+    CHECK(status == 0);
 }
 
 static void spawn(void) {

@@ -155,7 +155,7 @@ static gboolean parse_arguments(char **argv, GError **error) {
         {"batch-size", 0, 0, G_OPTION_ARG_INT, &rows_per_batch, "Rows a batch (default: 16)", "N"},
         {"mirror", 0, 0, G_OPTION_ARG_NONE, &mirrored, "Swap each image's left and right", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &files, NULL, "FILE"},
-        G_OPTION_ENTRY_NULL,
+        {.long_name = NULL},
     };
 #ifdef G_OS_WIN32
     (void)argv; /* it holds only what the ANSI code page has */

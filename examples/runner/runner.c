@@ -112,7 +112,7 @@ int main(int argc, char **argv) {
         {"time-limit", 't', 0, G_OPTION_ARG_DOUBLE, &seconds,
          "Kill a command after this long (default: 0, never)", "SECONDS"},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &commands, NULL, "COMMAND..."},
-        G_OPTION_ENTRY_NULL,
+        {.long_name = NULL},
     };
     GOptionContext *context = g_option_context_new(NULL);
     g_option_context_add_main_entries(context, options, NULL);

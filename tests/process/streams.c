@@ -225,7 +225,8 @@ TEST_BOTH(one_descriptor_can_be_passed_under_every_low_number) {
     }
     procstart_launcher_pass_fd(launcher, 2, 200);
     procstart_launcher_pass_fd(launcher, fd, 200);
-    g_strv_builder_add_many(builder, "say:200:!", "say:1:out", NULL);
+    g_strv_builder_add(builder, "say:200:!");
+    g_strv_builder_add(builder, "say:1:out");
     g_auto(GStrv) steps = g_strv_builder_end(builder);
     ASSERT_OUTPUT(kind, launcher, (const char *const *)steps, "out");
     close(fd);

@@ -69,8 +69,10 @@ static const char *copy_report(const char *name) {
 
 static void assert_arguments_arrive(const char *program, const char *const *arguments) {
     GStrvBuilder *builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, program, "arguments", NULL);
-    g_strv_builder_addv(builder, (const char **)arguments);
+    g_strv_builder_add(builder, program);
+    g_strv_builder_add(builder, "arguments");
+    for (gsize i = 0; arguments[i] != NULL; i++)
+        g_strv_builder_add(builder, arguments[i]);
     char **argv = g_strv_builder_end(builder);
     char **arrived = run_report(NULL, (const char *const *)argv);
     for (gsize i = 0; arguments[i] != NULL || arrived[i] != NULL; i++)
