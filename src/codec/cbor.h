@@ -1,4 +1,4 @@
-/* The heads of CBOR items (RFC 8949), and the tags of typed arrays (RFC 8746). */
+/* The heads of CBOR items (RFC 8949). */
 #ifndef PST_CODEC_CBOR_H
 #define PST_CODEC_CBOR_H
 
@@ -34,18 +34,10 @@ enum {
     PST_CBOR_INDEFINITE = 31,
 };
 
-/* A typed array's tag is 0b010fsell: float, signed, little-endian, and the width. */
+/* Tags, other than those of typed arrays. */
 enum {
     PST_TAG_BIGNUM = 2,
     PST_TAG_NEGATIVE_BIGNUM = 3,
-    PST_TAG_ARRAY = 64,
-    PST_TAG_ARRAY_FLOAT = 16,
-    PST_TAG_ARRAY_SIGNED = 8,
-    PST_TAG_ARRAY_LITTLE = 4,
-    PST_TAG_ARRAY_WIDTH = 3,
-    PST_TAG_ARRAY_RESERVED = 76,
-    PST_TAG_ARRAY_QUAD = 83,
-    PST_TAG_ARRAY_LAST = 86,
 };
 
 #define PST_CBOR_MAX_HEAD 9
@@ -98,22 +90,22 @@ static inline gsize pst_cbor_put_head(guint8 *at, PstMajor major, guint64 argume
 }
 
 static inline gboolean pst_type_is_scalar(const ProcstartType *type) {
-    return type->kind <= PST_KIND_FLOAT;
+    return type->kind <= PST_TYPE_FLOAT;
 }
 
-G_ALWAYS_INLINE static inline gsize pst_cbor_put_scalar(guint8 *at, const ProcstartType *type,
-                                                        const void *value) {
-    if (type->kind == PST_KIND_INTEGER) {
+PST_ALWAYS_INLINE static inline gsize pst_cbor_put_scalar(guint8 *at, const ProcstartType *type,
+                                                          const void *value) {
+    if (type->kind == PST_TYPE_INTEGER) {
         PstNumber number = pst_load_integer(type, value);
         return pst_cbor_put_head(
             at, number.form == PST_NUMBER_NEGATIVE ? PST_CBOR_NEGATIVE : PST_CBOR_UNSIGNED,
             number.bits);
     }
-    if (type->kind == PST_KIND_FLOAT)
+    if (type->kind == PST_TYPE_FLOAT)
         return type->size == 8
                    ? pst_cbor_put_64(at, PST_CBOR_DOUBLE, pst_load_bits(value, 8))
                    : pst_cbor_put_32(at, PST_CBOR_SINGLE, (guint32)pst_load_bits(value, 4));
-    if (type->kind == PST_KIND_BOOLEAN)
+    if (type->kind == PST_TYPE_BOOLEAN)
         *at = pst_load_bits(value, type->size) != 0 ? PST_CBOR_TRUE : PST_CBOR_FALSE;
     else
         *at = PST_CBOR_NULL;
@@ -121,7 +113,8 @@ G_ALWAYS_INLINE static inline gsize pst_cbor_put_scalar(guint8 *at, const Procst
 }
 
 /* The size of the head. 0 if it is cut short, reserved, or of indefinite length. */
-G_ALWAYS_INLINE static inline gsize pst_cbor_get_head(const guint8 *at, gsize left, PstHead *head) {
+PST_ALWAYS_INLINE static inline gsize pst_cbor_get_head(const guint8 *at, gsize left,
+                                                        PstHead *head) {
     if (left == 0)
         return 0;
     head->first = at[0];
@@ -159,20 +152,6 @@ static inline gboolean pst_head_to_number(PstHead head, PstNumber *number) {
         return FALSE;
     number->bits = head.argument;
     return TRUE;
-}
-
-/* The tag with which arrays of a number type are written. */
-static inline guint pst_cbor_get_array_tag(const ProcstartType *type) {
-    guint width = type->packed_size == 8 ? 3 : type->packed_size / 2U;
-    if (type->kind == PST_KIND_FLOAT)
-        return PST_TAG_ARRAY | PST_TAG_ARRAY_FLOAT | PST_TAG_ARRAY_LITTLE | (width - 1);
-    return PST_TAG_ARRAY | (type->is_signed ? PST_TAG_ARRAY_SIGNED : 0) |
-           (width > 0 ? PST_TAG_ARRAY_LITTLE : 0) | width;
-}
-
-/* Whether such an array has the same bytes in memory as in a message. */
-static inline gboolean pst_cbor_is_native(const ProcstartType *type) {
-    return type->size == type->packed_size && (type->size == 1 || G_BYTE_ORDER == G_LITTLE_ENDIAN);
 }
 
 /* Whether the bytes are ASCII with no NUL, as most strings are; this is quicker than GLib's test of

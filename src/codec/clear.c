@@ -21,7 +21,7 @@ typedef struct {
 } Clearer;
 
 typedef struct {
-    PstKind kind;
+    PstTypeKind kind;
     gpointer container;
 } Deferred;
 
@@ -34,14 +34,14 @@ typedef struct {
 
 static GPrivate current_nesting;
 
-static void unref_container(PstKind kind, gpointer container) {
-    if (kind == PST_KIND_TABLE)
+static void unref_container(PstTypeKind kind, gpointer container) {
+    if (kind == PST_TYPE_TABLE)
         g_hash_table_unref(container);
     else
         g_ptr_array_unref(container);
 }
 
-static void release_outermost(PstKind kind, gpointer container) {
+static void release_outermost(PstTypeKind kind, gpointer container) {
     Nesting nesting = {0};
     g_private_set(&current_nesting, &nesting);
     unref_container(kind, container);
@@ -55,7 +55,7 @@ static void release_outermost(PstKind kind, gpointer container) {
         g_array_unref(nesting.deferred);
 }
 
-static void release_container(PstKind kind, gpointer container) {
+static void release_container(PstTypeKind kind, gpointer container) {
     Nesting *nesting = g_private_get(&current_nesting);
     if (nesting == NULL) {
         release_outermost(kind, container);
@@ -109,7 +109,7 @@ static void open_block(Clearer *clearer, const ProcstartType *type, const guint8
         return;
 
     PstNumber count = {PST_NUMBER_UNSIGNED, 1};
-    if (type->kind == PST_KIND_ARRAY)
+    if (type->kind == PST_TYPE_ARRAY)
         count = pst_load_integer(type->selector.type, value + type->selector.offset);
     if (!type->target->owns || count.form == PST_NUMBER_NEGATIVE ||
         push(clearer, type, block, (gsize)count.bits, block) == NULL)
@@ -128,7 +128,7 @@ static inline void release_leaf(const ProcstartType *type, const guint8 *value) 
     gpointer pointer = pst_load_pointer(value);
     if (pointer == NULL)
         return;
-    if (type->kind == PST_KIND_STRING)
+    if (type->kind == PST_TYPE_STRING)
         g_free(pointer);
     else
         pst_type_get_free(type)(pointer);
@@ -138,28 +138,28 @@ static void release_pointer(Clearer *clearer, const ProcstartType *type, guint8 
     gpointer pointer = pst_load_pointer(value);
     if (pst_type_is_leaf(type))
         release_leaf(type, value);
-    else if (pointer != NULL && type->kind >= PST_KIND_PTR_ARRAY)
+    else if (pointer != NULL && type->kind >= PST_TYPE_PTR_ARRAY)
         release_container(type->kind, pointer);
     else if (pointer != NULL)
         open_block(clearer, type, value, pointer);
 }
 
 static void begin(Clearer *clearer, const ProcstartType *type, guint8 *value) {
-    if (type->kind == PST_KIND_STRUCT || type->kind == PST_KIND_FIXED) {
+    if (type->kind == PST_TYPE_STRUCT || type->kind == PST_TYPE_FIXED) {
         if (clearer->may_cycle)
             remember(&clearer->seen, value);
         push(clearer, type, value, type->count, NULL);
-    } else if (type->kind == PST_KIND_UNION) {
+    } else if (type->kind == PST_TYPE_UNION) {
         open_union(clearer, type, value);
-    } else if (type->kind != PST_KIND_PROXY) {
+    } else if (type->kind != PST_TYPE_PROXY) {
         release_pointer(clearer, type, value);
     } else if (!pst_is_zero(value, type->size)) {
         type->release(value);
     }
 }
 
-G_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
-                                      const PstSource *source) {
+PST_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
+                                        const PstSource *source) {
     Clearer clearer;
     PstWalk *walk = &clearer.walk;
     clearer.source = source;
@@ -186,7 +186,8 @@ G_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
         g_hash_table_unref(clearer.seen.rest);
 }
 
-G_NO_INLINE static void release(const ProcstartType *type, guint8 *value, const PstSource *source) {
+PST_NO_INLINE static void release(const ProcstartType *type, guint8 *value,
+                                  const PstSource *source) {
     if (pst_type_is_leaf(type)) {
         release_leaf(type, value);
     } else if (type->is_flat) {
@@ -202,7 +203,7 @@ G_NO_INLINE static void release(const ProcstartType *type, guint8 *value, const 
 /* A badly defined type does not say what is safe to free, so its value is only zeroed. */
 PST_PER_ITEM void pst_clear_borrowed(const ProcstartType *type, void *value,
                                      const PstSource *source) {
-    if (type->kind > PST_KIND_FLOAT && pst_type_is_usable(type, NULL) && type->owns)
+    if (type->kind > PST_TYPE_FLOAT && pst_type_is_usable(type, NULL) && type->owns)
         release(type, value, source);
     pst_zero(type, value);
 }

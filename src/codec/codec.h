@@ -42,7 +42,8 @@ gboolean pst_encoded_reserve(PstEncoded *out, gsize extra);
 void pst_encoded_clear(PstEncoded *out);
 
 /* Checks the type and appends the value. On failure, out holds what it held. limit is for this
- * value alone, loans included; TOO_LARGE comes before a run of bytes that would pass it is copied.
+ * value alone, borrowed spans included; TOO_LARGE comes before a run of bytes that would pass it is
+ * copied.
  */
 gboolean pst_encode(const ProcstartType *type, const void *value, PstCodecFlags flags,
                     guint64 limit, PstEncoded *out, GError **error);

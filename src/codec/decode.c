@@ -19,12 +19,12 @@ static inline PstWalkFrame *push(PstDecoder *decoder, const ProcstartType *type,
     frame->value = value;
     frame->mark = decoder->owed;
     frame->capacity = count;
-    decoder->n_shields += type->kind >= PST_KIND_PTR_ARRAY;
+    decoder->n_foreign_owners += type->kind >= PST_TYPE_PTR_ARRAY;
     return frame;
 }
 
 static gsize get_entry_size(const ProcstartType *type) {
-    return type->target->min_size + (type->kind == PST_KIND_TABLE);
+    return type->target->min_size + (type->kind == PST_TYPE_TABLE);
 }
 
 static void store_count(const ProcstartType *type, guint8 *value, gsize count) {
@@ -38,11 +38,11 @@ static gboolean check_count(PstDecoder *decoder, const ProcstartType *type, cons
     guint64 fixed = type->shares_count
                         ? pst_load_integer(selector->type, value + selector->offset).bits
                         : type->count;
-    if ((type->kind == PST_KIND_FIXED || type->shares_count) && count != fixed)
+    if ((type->kind == PST_TYPE_FIXED || type->shares_count) && count != fixed)
         return pst_walk_fail(&decoder->walk, PROCSTART_ERROR_BAD_MESSAGE,
                              "has %" G_GUINT64_FORMAT " items, where %" G_GUINT64_FORMAT " belong.",
                              count, fixed);
-    if (type->kind == PST_KIND_ARRAY &&
+    if (type->kind == PST_TYPE_ARRAY &&
         !pst_number_fits((PstNumber){PST_NUMBER_UNSIGNED, count}, selector->type))
         return pst_walk_fail(&decoder->walk, PROCSTART_ERROR_BAD_MESSAGE,
                              "has %" G_GUINT64_FORMAT
@@ -68,10 +68,10 @@ static gboolean get_packed(PstDecoder *decoder, PstHead head, const ProcstartTyp
     if (!pst_decode_packed(decoder, head, &packed) ||
         !check_count(decoder, type, value, packed.count))
         return FALSE;
-    if (type->kind == PST_KIND_FIXED || packed.count == 0)
+    if (type->kind == PST_TYPE_FIXED || packed.count == 0)
         return pst_packed_copy(decoder, &packed, element, value);
 
-    if ((decoder->walk.flags & PST_CODEC_BORROW) && decoder->n_shields == 0 &&
+    if ((decoder->walk.flags & PST_CODEC_BORROW) && decoder->n_foreign_owners == 0 &&
         packed.count * packed.width >= PST_MIN_BORROWED && pst_packed_is_native(&packed, element) &&
         (guintptr)packed.data % (2 * sizeof(gpointer)) == 0) {
         pst_store_pointer(value, packed.data);
@@ -85,7 +85,7 @@ static gboolean get_packed(PstDecoder *decoder, PstHead head, const ProcstartTyp
 static gboolean open_elements(PstDecoder *decoder, const ProcstartType *type, guint8 *value) {
     const ProcstartType *element = type->target;
     PstHead head;
-    if (type->kind == PST_KIND_ARRAY && pst_decode_null(decoder))
+    if (type->kind == PST_TYPE_ARRAY && pst_decode_null(decoder))
         return check_count(decoder, type, value, 0);
     if (!pst_decode_head(decoder, &head))
         return FALSE;
@@ -97,7 +97,7 @@ static gboolean open_elements(PstDecoder *decoder, const ProcstartType *type, gu
         return FALSE;
 
     gsize count = (gsize)head.argument;
-    if (type->kind == PST_KIND_FIXED || count == 0) {
+    if (type->kind == PST_TYPE_FIXED || count == 0) {
         push(decoder, type, value, count, value);
         return TRUE;
     }
@@ -136,7 +136,7 @@ static gboolean probe_memory(PstDecoder *decoder, guint64 count, gsize per_item)
 }
 
 static gboolean open_container(PstDecoder *decoder, const ProcstartType *type, guint8 *value) {
-    gboolean is_table = type->kind == PST_KIND_TABLE;
+    gboolean is_table = type->kind == PST_TYPE_TABLE;
     PstHead head;
     if (!pst_decode_head(decoder, &head))
         return FALSE;
@@ -201,17 +201,17 @@ static inline gboolean open_struct(PstDecoder *decoder, const ProcstartType *typ
 }
 
 /* Reads the start of a value that has children, and pushes its frame. */
-G_NO_INLINE static gboolean open_value(PstDecoder *decoder, const ProcstartType *type,
-                                       guint8 *value) {
+PST_NO_INLINE static gboolean open_value(PstDecoder *decoder, const ProcstartType *type,
+                                         guint8 *value) {
     switch (type->kind) {
-    case PST_KIND_UNION:
+    case PST_TYPE_UNION:
         return open_union(decoder, type, value);
-    case PST_KIND_ARRAY:
-    case PST_KIND_FIXED:
+    case PST_TYPE_ARRAY:
+    case PST_TYPE_FIXED:
         return open_elements(decoder, type, value);
-    case PST_KIND_PROXY:
+    case PST_TYPE_PROXY:
         return open_stand_in(decoder, type, value);
-    case PST_KIND_RESOURCE:
+    case PST_TYPE_RESOURCE:
         return pst_decode_null(decoder) || open_resource(decoder, type, value);
     default:
         return pst_decode_null(decoder) || open_container(decoder, type, value);
@@ -219,7 +219,7 @@ G_NO_INLINE static gboolean open_value(PstDecoder *decoder, const ProcstartType 
 }
 
 static inline gboolean begin(PstDecoder *decoder, const ProcstartType *type, guint8 *value) {
-    if (type->kind == PST_KIND_POINTER) {
+    if (type->kind == PST_TYPE_POINTER) {
         if (pst_decode_null(decoder))
             return TRUE;
         type = type->target;
@@ -232,13 +232,13 @@ static inline gboolean begin(PstDecoder *decoder, const ProcstartType *type, gui
         pst_store_pointer(value, block);
         value = block;
     }
-    if (type->kind == PST_KIND_INTEGER || type->kind == PST_KIND_FLOAT)
+    if (type->kind == PST_TYPE_INTEGER || type->kind == PST_TYPE_FLOAT)
         return pst_decode_number(decoder, type, value);
     if (pst_type_is_leaf(type))
         return pst_decode_leaf(decoder, type, value);
     if (!pst_walk_prepare(&decoder->walk, PROCSTART_ERROR_BAD_MESSAGE))
         return FALSE;
-    return type->kind == PST_KIND_STRUCT ? open_struct(decoder, type, value)
+    return type->kind == PST_TYPE_STRUCT ? open_struct(decoder, type, value)
                                          : open_value(decoder, type, value);
 }
 
@@ -286,12 +286,12 @@ static gboolean finish_resource(PstDecoder *decoder, const PstWalkFrame *frame) 
 }
 
 static inline gboolean finish(PstDecoder *decoder, PstWalkFrame *frame) {
-    PstKind kind = frame->type->kind;
-    if (kind < PST_KIND_TABLE)
+    PstTypeKind kind = frame->type->kind;
+    if (kind < PST_TYPE_TABLE)
         return TRUE;
-    if (kind == PST_KIND_TABLE)
+    if (kind == PST_TYPE_TABLE)
         return finish_table(decoder, frame);
-    return kind == PST_KIND_PROXY ? finish_proxy(decoder, frame) : finish_resource(decoder, frame);
+    return kind == PST_TYPE_PROXY ? finish_proxy(decoder, frame) : finish_resource(decoder, frame);
 }
 
 static void free_entries(const PstWalkFrame *frame) {
@@ -307,11 +307,11 @@ static void free_entries(const PstWalkFrame *frame) {
 /* Frees what the frame holds apart from the value. */
 static inline void pop(PstDecoder *decoder) {
     const PstWalkFrame *frame = &decoder->walk.frames[--decoder->walk.depth];
-    PstKind kind = frame->type->kind;
-    decoder->n_shields -= kind >= PST_KIND_PTR_ARRAY;
-    if (kind < PST_KIND_TABLE)
+    PstTypeKind kind = frame->type->kind;
+    decoder->n_foreign_owners -= kind >= PST_TYPE_PTR_ARRAY;
+    if (kind < PST_TYPE_TABLE)
         return;
-    if (kind == PST_KIND_TABLE)
+    if (kind == PST_TYPE_TABLE)
         free_entries(frame);
     else
         procstart_clear_full(frame->type->target, frame->base);
@@ -326,9 +326,9 @@ static inline gboolean advance(PstDecoder *decoder, PstWalkFrame *frame) {
         return TRUE;
     }
     decoder->owed = frame->mark + (frame->count - frame->index - 1) * get_entry_size(type);
-    if (type->kind == PST_KIND_ARRAY)
+    if (type->kind == PST_TYPE_ARRAY)
         return frame->index < frame->capacity || grow_elements(decoder, frame);
-    if (type->kind != PST_KIND_TABLE)
+    if (type->kind != PST_TYPE_TABLE)
         return TRUE;
 
     /* A bad key is the table's fault, and not that of the entry before. */
@@ -359,8 +359,8 @@ static gboolean run(PstDecoder *decoder, const ProcstartType *type, guint8 *valu
     return FALSE;
 }
 
-G_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const PstSource *source,
-                                           PstCodecFlags flags, void *value, GError **error) {
+PST_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const PstSource *source,
+                                             PstCodecFlags flags, void *value, GError **error) {
     pst_zero(type, value);
     if (!pst_type_is_usable(type, error))
         return FALSE;
@@ -369,7 +369,7 @@ G_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const PstS
     decoder.end = decoder.at + source->size;
     decoder.source = source;
     decoder.owed = 0;
-    decoder.n_shields = 0;
+    decoder.n_foreign_owners = 0;
     pst_walk_init(&decoder.walk, type, flags, error);
 
     gboolean ok = run(&decoder, type, value);
@@ -383,7 +383,7 @@ G_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const PstS
 
 PST_PER_ITEM gboolean pst_decode(const ProcstartType *type, const PstSource *source,
                                  PstCodecFlags flags, void *value, GError **error) {
-    if (type->kind == PST_KIND_INTEGER || type->kind == PST_KIND_FLOAT) {
+    if (type->kind == PST_TYPE_INTEGER || type->kind == PST_TYPE_FLOAT) {
         PstHead head;
         PstNumber number;
         gsize size = pst_cbor_get_head(source->data, source->size, &head);

@@ -222,7 +222,7 @@ static gboolean get_simple(PstDecoder *decoder, const ProcstartType *type, guint
     PstHead head;
     if (!pst_decode_head(decoder, &head))
         return FALSE;
-    if (type->kind != PST_KIND_BOOLEAN)
+    if (type->kind != PST_TYPE_BOOLEAN)
         return pst_decoder_fail_kind(decoder, head, "null");
     if (head.first != PST_CBOR_FALSE && head.first != PST_CBOR_TRUE)
         return pst_decoder_fail_kind(decoder, head, "a boolean");
@@ -349,9 +349,12 @@ static gboolean get_callback(PstDecoder *decoder, const ProcstartType *type, gui
         name.parts[i] = (const char *)run.data;
         name.sizes[i] = run.size;
     }
-    PstFunction function = pst_callback_find(&decoder->walk, type, &name);
+    GError *cause = NULL;
+    PstCodecFlags flags = decoder->walk.flags;
+    PstFunction function = pst_callback_find(type, &name, (flags & PST_CODEC_STORED) != 0,
+                                             (flags & PST_CODEC_LOAD) != 0, &cause);
     memcpy(value, &function, sizeof function);
-    return function != NULL;
+    return function != NULL || pst_walk_add_path(&decoder->walk, cause);
 }
 
 static gboolean get_inherited(PstDecoder *decoder, guint8 *value) {
@@ -366,26 +369,26 @@ gboolean pst_decode_leaf(PstDecoder *decoder, const ProcstartType *type, guint8 
     if (type->nullable && pst_decode_null(decoder))
         return TRUE;
     switch (type->kind) {
-    case PST_KIND_STRING:
+    case PST_TYPE_STRING:
         pst_decode_string(decoder, &string);
         pointer = string;
         break;
-    case PST_KIND_BYTES:
+    case PST_TYPE_BYTES:
         pointer = take_as_gbytes(decoder);
         break;
-    case PST_KIND_VARIANT:
+    case PST_TYPE_VARIANT:
         pointer = get_variant(decoder);
         break;
-    case PST_KIND_OBJECT:
+    case PST_TYPE_OBJECT:
         pointer = get_object(decoder, type);
         break;
-    case PST_KIND_TEXT:
+    case PST_TYPE_TEXT:
         return get_text(decoder, type, value);
-    case PST_KIND_STRV:
+    case PST_TYPE_STRV:
         return get_strv(decoder, value);
-    case PST_KIND_CALLBACK:
+    case PST_TYPE_CALLBACK:
         return get_callback(decoder, type, value);
-    case PST_KIND_INHERITED:
+    case PST_TYPE_INHERITED:
         return get_inherited(decoder, value);
     default:
         return get_simple(decoder, type, value);

@@ -16,8 +16,8 @@ typedef struct {
      * could claim the same bytes, and have memory allocated for them. */
     gsize owed;
     /* The frames of containers and stand-ins. What they hold is freed by code that knows nothing of
-     * the source, so it is never lent. */
-    gsize n_shields;
+     * the source, so it is never borrowed. */
+    gsize n_foreign_owners;
     PstWalk walk;
 } PstDecoder;
 
@@ -29,7 +29,7 @@ static inline gsize pst_decoder_left(const PstDecoder *decoder) {
     return (gsize)(decoder->end - decoder->at);
 }
 
-G_ALWAYS_INLINE static inline gboolean pst_decode_head(PstDecoder *decoder, PstHead *head) {
+PST_ALWAYS_INLINE static inline gboolean pst_decode_head(PstDecoder *decoder, PstHead *head) {
     gsize size = pst_cbor_get_head(decoder->at, pst_decoder_left(decoder), head);
     decoder->at += size;
     if (G_LIKELY(size != 0))
@@ -71,7 +71,7 @@ gboolean pst_decode_packed(PstDecoder *decoder, PstHead head, PstPacked *packed)
 
 /* Whether its bytes are those of a C array of the type. */
 static inline gboolean pst_packed_is_native(const PstPacked *packed, const ProcstartType *type) {
-    return packed->tag == pst_cbor_get_array_tag(type) && pst_cbor_is_native(type);
+    return packed->tag == pst_number_get_array_tag(type) && pst_number_is_native(type);
 }
 
 gboolean pst_packed_copy(PstDecoder *decoder, const PstPacked *packed, const ProcstartType *type,

@@ -49,11 +49,11 @@ static inline gboolean push(PstEncoder *encoder, const ProcstartType *type, cons
 static void pop(PstEncoder *encoder) {
     const PstWalkFrame *frame = &encoder->walk.frames[--encoder->walk.depth];
     const ProcstartType *type = frame->type;
-    if (type->kind < PST_KIND_TABLE)
+    if (type->kind < PST_TYPE_TABLE)
         return;
-    if (type->kind != PST_KIND_TABLE) {
+    if (type->kind != PST_TYPE_TABLE) {
         encoder->n_stand_ins--;
-        encoder->n_keys -= type->kind == PST_KIND_RESOURCE;
+        encoder->n_keys -= type->kind == PST_TYPE_RESOURCE;
         procstart_clear_full(type->target, frame->base);
     }
     g_free(frame->base);
@@ -138,14 +138,14 @@ static gboolean open_stand_in(PstEncoder *encoder, const ProcstartType *type, co
     if (stand_in == NULL)
         return pst_walk_fail_memory(&encoder->walk, 1, type->target->size);
     encoder->n_stand_ins++;
-    encoder->n_keys += type->kind == PST_KIND_RESOURCE;
+    encoder->n_keys += type->kind == PST_TYPE_RESOURCE;
     if (!push(encoder, type, stand_in, 1, type->is_pointer > 0 ? pst_load_pointer(value) : value))
         return FALSE;
 
     GError *cause = NULL;
     if (!type->to(value, stand_in, &cause))
         return pst_walk_fail_for(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
-                                 type->kind == PST_KIND_PROXY ? "cannot be turned into its stand-in"
+                                 type->kind == PST_TYPE_PROXY ? "cannot be turned into its stand-in"
                                                               : "cannot be described by a key",
                                  cause);
     g_clear_error(&cause);
@@ -175,16 +175,16 @@ static inline gboolean open_struct(PstEncoder *encoder, const ProcstartType *typ
 }
 
 /* Writes the start of a value that has children, and pushes its frame. */
-G_NO_INLINE static gboolean open_value(PstEncoder *encoder, const ProcstartType *type,
-                                       const guint8 *value) {
+PST_NO_INLINE static gboolean open_value(PstEncoder *encoder, const ProcstartType *type,
+                                         const guint8 *value) {
     switch (type->kind) {
-    case PST_KIND_UNION:
+    case PST_TYPE_UNION:
         return open_union(encoder, type, value);
-    case PST_KIND_ARRAY:
+    case PST_TYPE_ARRAY:
         return open_array(encoder, type, value);
-    case PST_KIND_FIXED:
+    case PST_TYPE_FIXED:
         return open_elements(encoder, type, value, type->count);
-    case PST_KIND_PROXY:
+    case PST_TYPE_PROXY:
         return open_stand_in(encoder, type, value);
     default:
         break;
@@ -193,9 +193,9 @@ G_NO_INLINE static gboolean open_value(PstEncoder *encoder, const ProcstartType 
     gpointer pointer = pst_load_pointer(value);
     if (pointer == NULL)
         return pst_encode_null(encoder);
-    if (type->kind == PST_KIND_RESOURCE)
+    if (type->kind == PST_TYPE_RESOURCE)
         return open_resource(encoder, type, value);
-    if (type->kind == PST_KIND_TABLE)
+    if (type->kind == PST_TYPE_TABLE)
         return open_table(encoder, type, pointer);
     const GPtrArray *array = pointer;
     return open_elements(encoder, type, array->pdata, array->len);
@@ -203,7 +203,7 @@ G_NO_INLINE static gboolean open_value(PstEncoder *encoder, const ProcstartType 
 
 static inline gboolean begin(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
     PstEncoded *out = encoder->out;
-    if (type->kind == PST_KIND_POINTER) {
+    if (type->kind == PST_TYPE_POINTER) {
         value = pst_load_pointer(value);
         type = type->target;
         if (value == NULL)
@@ -214,7 +214,7 @@ static inline gboolean begin(PstEncoder *encoder, const ProcstartType *type, con
     if (!pst_type_is_leaf(type)) {
         if (!pst_walk_prepare(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE))
             return FALSE;
-        return type->kind == PST_KIND_STRUCT ? open_struct(encoder, type, value)
+        return type->kind == PST_TYPE_STRUCT ? open_struct(encoder, type, value)
                                              : open_value(encoder, type, value);
     }
     if (!pst_type_is_scalar(type))
@@ -231,12 +231,13 @@ static gboolean run(PstEncoder *encoder, const ProcstartType *type, guint8 *valu
         while (walk->depth != 0 && pst_walk_top(walk)->index == pst_walk_top(walk)->count)
             pop(encoder);
         if (walk->depth == 0)
-            return encoder->out->size - encoder->start + encoder->lent <= encoder->limit ||
+            return encoder->out->size - encoder->start + encoder->n_borrowed_bytes <=
+                       encoder->limit ||
                    pst_encoder_check_limit(encoder, 0);
 
         PstWalkFrame *frame = pst_walk_top(walk);
         type = pst_walk_frame_next(frame, &value);
-        if (frame->type->kind == PST_KIND_TABLE) {
+        if (frame->type->kind == PST_TYPE_TABLE) {
             const char *key = ((const PstEntry *)(void *)frame->base)[frame->index - 1].key;
             if (!pst_encode_string(encoder, key, strlen(key)))
                 break;
@@ -247,17 +248,17 @@ static gboolean run(PstEncoder *encoder, const ProcstartType *type, guint8 *valu
     return FALSE;
 }
 
-G_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const void *value,
-                                           PstCodecFlags flags, guint64 limit, PstEncoded *out,
-                                           GError **error) {
+PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const void *value,
+                                             PstCodecFlags flags, guint64 limit, PstEncoded *out,
+                                             GError **error) {
     if (!pst_type_is_usable(type, error))
         return FALSE;
-    guint n_loans = out->borrowed != NULL ? out->borrowed->len : 0;
+    guint n_spans = out->borrowed != NULL ? out->borrowed->len : 0;
     guint n_objects = out->objects != NULL ? out->objects->len : 0;
     PstEncoder encoder;
     encoder.out = out;
     encoder.start = out->size;
-    encoder.lent = 0;
+    encoder.n_borrowed_bytes = 0;
     encoder.limit = limit;
     encoder.n_stand_ins = 0;
     encoder.n_keys = 0;
@@ -269,7 +270,7 @@ G_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const void
         return TRUE;
     out->size = encoder.start;
     if (out->borrowed != NULL)
-        g_array_set_size(out->borrowed, n_loans);
+        g_array_set_size(out->borrowed, n_spans);
     if (out->objects != NULL)
         g_ptr_array_set_size(out->objects, (gint)n_objects);
     return FALSE;

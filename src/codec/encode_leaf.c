@@ -39,7 +39,7 @@ void pst_encoded_clear(PstEncoded *out) {
 }
 
 gboolean pst_encoder_check_limit(PstEncoder *encoder, guint64 size) {
-    guint64 used = encoder->out->size - encoder->start + encoder->lent;
+    guint64 used = encoder->out->size - encoder->start + encoder->n_borrowed_bytes;
     if (used <= encoder->limit && size <= encoder->limit - used)
         return TRUE;
     return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_TOO_LARGE,
@@ -61,11 +61,11 @@ static gboolean put_long_run(PstEncoder *encoder, const void *data, gsize size, 
     if (lasts && (encoder->walk.flags & PST_CODEC_BORROW) && encoder->n_stand_ins == 0) {
         if (!pst_encoder_check_limit(encoder, size))
             return FALSE;
-        PstBorrowedSpan loan = {out->size, data, size};
+        PstBorrowedSpan span = {out->size, data, size};
         if (out->borrowed == NULL)
-            out->borrowed = g_array_new(FALSE, FALSE, sizeof loan);
-        g_array_append_val(out->borrowed, loan);
-        encoder->lent += size;
+            out->borrowed = g_array_new(FALSE, FALSE, sizeof span);
+        g_array_append_val(out->borrowed, span);
+        encoder->n_borrowed_bytes += size;
         return TRUE;
     }
     if (!pst_encoder_reserve(encoder, size))
@@ -106,9 +106,9 @@ gboolean pst_encode_numbers(PstEncoder *encoder, const ProcstartType *type, cons
     PstEncoded *out = encoder->out;
     gsize width = type->packed_size;
     guint64 size = count * width;
-    if (!pst_encode_head(encoder, PST_CBOR_TAG, pst_cbor_get_array_tag(type)))
+    if (!pst_encode_head(encoder, PST_CBOR_TAG, pst_number_get_array_tag(type)))
         return FALSE;
-    if (pst_cbor_is_native(type))
+    if (pst_number_is_native(type))
         return put_run(encoder, PST_CBOR_BYTES, elements, (gsize)size, TRUE);
 
     if (!pst_encode_head(encoder, PST_CBOR_BYTES, size) || !pst_encoder_reserve(encoder, size))
@@ -213,34 +213,37 @@ static gboolean put_callback(PstEncoder *encoder, const ProcstartType *type, con
     PstFunction function;
     PstCallbackName name;
     memcpy(&function, value, sizeof function);
-    gboolean ok = pst_callback_get_name(&encoder->walk, type, function, &name) &&
-                  (name.count == 1 || pst_encode_head(encoder, PST_CBOR_ARRAY, name.count));
+    GError *cause = NULL;
+    if (!pst_callback_get_name(type, function, (encoder->walk.flags & PST_CODEC_STORED) != 0, &name,
+                               &cause))
+        return pst_walk_add_path(&encoder->walk, cause);
+    gboolean ok = name.count == 1 || pst_encode_head(encoder, PST_CBOR_ARRAY, name.count);
     for (gsize i = 0; ok && i < name.count; i++)
         ok = pst_encode_string(encoder, name.parts[i], name.sizes[i]);
     return ok;
 }
 
 gboolean pst_encode_leaf(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
-    if (type->kind == PST_KIND_TEXT)
+    if (type->kind == PST_TYPE_TEXT)
         return put_text(encoder, type, value);
-    if (type->kind == PST_KIND_LOCAL)
+    if (type->kind == PST_TYPE_LOCAL)
         return put_local(encoder, type, value);
 
     gpointer pointer = pst_load_pointer(value);
     if (pointer == NULL)
         return pst_encode_null(encoder);
     switch (type->kind) {
-    case PST_KIND_STRING:
+    case PST_TYPE_STRING:
         return pst_encode_string(encoder, pointer, strlen(pointer));
-    case PST_KIND_STRV:
+    case PST_TYPE_STRV:
         return put_strv(encoder, pointer);
-    case PST_KIND_BYTES:
+    case PST_TYPE_BYTES:
         return put_bytes(encoder, pointer);
-    case PST_KIND_VARIANT:
+    case PST_TYPE_VARIANT:
         return put_variant(encoder, pointer);
-    case PST_KIND_OBJECT:
+    case PST_TYPE_OBJECT:
         return put_object(encoder, type, pointer);
-    case PST_KIND_INHERITED:
+    case PST_TYPE_INHERITED:
         return put_inherited(encoder, pointer);
     default:
         return put_callback(encoder, type, value);

@@ -7,8 +7,8 @@
 
 typedef struct {
     PstEncoded *out;
-    gsize start;  /* of this value in out */
-    guint64 lent; /* the bytes of this value that are in loans */
+    gsize start;              /* of this value in out */
+    guint64 n_borrowed_bytes; /* of this value, in borrowed spans */
     guint64 limit;
     gsize n_stand_ins; /* the frames of proxies and resources */
     gsize n_keys;      /* those of resources alone */

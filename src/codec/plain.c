@@ -19,7 +19,7 @@ static inline gsize put_field(guint8 *at, gsize room, const ProcstartType *type,
     if (pst_type_is_scalar(type))
         return pst_cbor_put_scalar(at, type, value);
     room = MIN(room, PST_MIN_BORROWED - 1);
-    if (type->kind == PST_KIND_STRING) {
+    if (type->kind == PST_TYPE_STRING) {
         const char *string = pst_load_pointer(value);
         gsize size = string != NULL ? strlen(string) : G_MAXSIZE;
         if (size > room || !pst_is_plain_ascii((const guint8 *)string, size))
@@ -68,10 +68,10 @@ static inline gsize get_field(const guint8 *at, gsize left, const ProcstartType 
     gsize used = pst_cbor_get_head(at, left, &head);
     if (used == 0)
         return 0;
-    if (type->kind == PST_KIND_INTEGER || type->kind == PST_KIND_FLOAT)
+    if (type->kind == PST_TYPE_INTEGER || type->kind == PST_TYPE_FLOAT)
         return pst_head_to_number(head, &number) && pst_number_store(number, type, value) ? used
                                                                                           : 0;
-    if (type->kind == PST_KIND_STRING) {
+    if (type->kind == PST_TYPE_STRING) {
         if (pst_head_major(head) != PST_CBOR_TEXT || head.argument > left - used)
             return 0;
         return get_string(at + used, (gsize)head.argument, value) ? used + (gsize)head.argument : 0;

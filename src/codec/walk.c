@@ -1,3 +1,4 @@
+/* Grows a walk's stack, and words its errors. */
 #include "walk.h"
 
 #include "src/registry/number.h"
@@ -37,14 +38,14 @@ static void append_key(GString *path, const char *key) {
 
 static void append_step(GString *path, const PstWalkFrame *frame) {
     const ProcstartType *type = frame->type;
-    if (frame->index == 0 || type->kind == PST_KIND_PROXY || type->kind == PST_KIND_RESOURCE)
+    if (frame->index == 0 || type->kind == PST_TYPE_PROXY || type->kind == PST_TYPE_RESOURCE)
         return;
     gsize index = frame->index - 1;
     if (type->fields != NULL) {
         const PstField *field = &type->fields[index];
         if (field->name != NULL)
             g_string_append_printf(path, ".%s", field->name);
-    } else if (type->kind == PST_KIND_TABLE) {
+    } else if (type->kind == PST_TYPE_TABLE) {
         append_key(path, ((const PstEntry *)(void *)frame->base)[index].key);
     } else {
         g_string_append_printf(path, "[%" G_GSIZE_FORMAT "]", index);
@@ -93,6 +94,13 @@ gboolean pst_walk_fail_tag(PstWalk *walk, ProcstartError code, const ProcstartTy
                          ".%s is %s, a tag with no case.\nAdd a PROCSTART_FIELD_CASE for it, with "
                          "the type none if it carries nothing.",
                          type->selector.name, pst_number_format(tag, &text));
+}
+
+gboolean pst_walk_add_path(PstWalk *walk, GError *cause) {
+    char *path = pst_walk_get_path(walk, walk->depth);
+    g_propagate_prefixed_error(walk->error, cause, "%s ", path);
+    g_free(path);
+    return FALSE;
 }
 
 gboolean pst_walk_fail_for(PstWalk *walk, ProcstartError code, const char *what, GError *cause) {

@@ -8,7 +8,7 @@
 
 #define PST_MAX_DEPTH 1000000
 
-/* The shortest run of bytes that is worth lending. */
+/* The shortest run of bytes that is worth borrowing. */
 #define PST_MIN_BORROWED ((gsize)64 * 1024)
 
 typedef struct {
@@ -82,7 +82,7 @@ static inline const ProcstartType *pst_walk_frame_next(PstWalkFrame *frame, guin
         *child = frame->base + type->fields[index].offset;
         return type->fields[index].type;
     }
-    if (type->kind == PST_KIND_TABLE)
+    if (type->kind == PST_TYPE_TABLE)
         *child = (guint8 *)&((PstEntry *)(void *)frame->base)[index].value;
     else
         *child = frame->base + index * type->target->size;
@@ -105,6 +105,9 @@ gboolean pst_walk_fail(PstWalk *walk, ProcstartError code, const char *format, .
 gboolean pst_walk_fail_memory(PstWalk *walk, guint64 count, gsize size);
 gboolean pst_walk_fail_tag(PstWalk *walk, ProcstartError code, const ProcstartType *type,
                            const guint8 *value);
+
+/* Takes an error whose message is the rest of a sentence, and puts the path before it. */
+gboolean pst_walk_add_path(PstWalk *walk, GError *cause);
 
 /* These take the error of another function, which may be NULL. The second keeps domain and code. */
 gboolean pst_walk_fail_for(PstWalk *walk, ProcstartError code, const char *what, GError *cause);

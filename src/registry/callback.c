@@ -1,3 +1,4 @@
+/* The registered callbacks, found by address or by name. */
 #include "callback.h"
 
 #include "symbol.h"
@@ -46,24 +47,27 @@ static const Callback *find_function(const ProcstartType *type, PstFunction func
     return found;
 }
 
-static gboolean check_usable(PstWalk *walk, const Callback *callback, const ProcstartType *type,
-                             ProcstartError code) {
+static gboolean check_usable(const Callback *callback, const ProcstartType *type,
+                             ProcstartError code, GError **error) {
     const PstSymbol *symbol = &callback->symbol;
     for (const Callback *other = first_in(symbol->module); other != NULL;
          other = next_after(other)) {
         if (other->symbol.name[0] == symbol->name[0] &&
             (other->function != callback->function || other->type != callback->type) &&
-            strcmp(other->symbol.name, symbol->name) == 0)
-            return pst_walk_fail(
-                walk, PROCSTART_ERROR_CONFIG,
-                "is one of two callbacks in %s that are named %s.\nRename one of them.",
-                pst_module_describe(symbol->module->path), symbol->name);
+            strcmp(other->symbol.name, symbol->name) == 0) {
+            g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
+                        "is one of two callbacks in %s that are named %s.\nRename one of them.",
+                        pst_module_describe(symbol->module->path), symbol->name);
+            return FALSE;
+        }
     }
-    return has_type(callback, type) ||
-           pst_walk_fail(walk, code,
-                         "is %s(), which is registered as a %s and not as a %s.\nGive "
-                         "PROCSTART_DEFINE_CALLBACK the member's type.",
-                         symbol->name, callback->type()->name, type->name);
+    if (has_type(callback, type))
+        return TRUE;
+    g_set_error(error, PROCSTART_ERROR, code,
+                "is %s(), which is registered as a %s and not as a %s.\nGive "
+                "PROCSTART_DEFINE_CALLBACK the member's type.",
+                symbol->name, callback->type()->name, type->name);
+    return FALSE;
 }
 
 /* What stays of a module's path when it is moved, gets a new version or is built for another OS. */
@@ -84,20 +88,22 @@ static void add_part(PstCallbackName *name, const char *part) {
     name->sizes[name->count++] = strlen(part);
 }
 
-gboolean pst_callback_get_name(PstWalk *walk, const ProcstartType *type, PstFunction function,
-                               PstCallbackName *name) {
+gboolean pst_callback_get_name(const ProcstartType *type, PstFunction function, gboolean stored,
+                               PstCallbackName *name, GError **error) {
     const Callback *callback = find_function(type, function);
-    if (callback == NULL)
-        return pst_walk_fail(
-            walk, PROCSTART_ERROR_NOT_SENDABLE,
+    if (callback == NULL) {
+        g_set_error_literal(
+            error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_SENDABLE,
             "is a function that is not registered.\nAdd PROCSTART_DEFINE_CALLBACK for it.");
-    if (!check_usable(walk, callback, type, PROCSTART_ERROR_NOT_SENDABLE))
+        return FALSE;
+    }
+    if (!check_usable(callback, type, PROCSTART_ERROR_NOT_SENDABLE, error))
         return FALSE;
 
     PstModule *module = callback->symbol.module;
     name->count = 0;
     add_part(name, callback->symbol.name);
-    if (walk->flags & PST_CODEC_STORED) {
+    if (stored) {
         if (module->anchor != type->anchor)
             name->parts[name->count++] = get_stem(module, &name->sizes[1]);
     } else if (pst_registry_is_foreign() && module->own) {
@@ -149,23 +155,22 @@ static const PstSymbol *find_sent(char **parts, gboolean may_load, GError **erro
     return symbol != NULL && pst_symbol_check_build(symbol, &reference, error) ? symbol : NULL;
 }
 
-PstFunction pst_callback_find(PstWalk *walk, const ProcstartType *type,
-                              const PstCallbackName *name) {
+PstFunction pst_callback_find(const ProcstartType *type, const PstCallbackName *name,
+                              gboolean stored, gboolean may_load, GError **error) {
     char *parts[PST_CALLBACK_MAX_PARTS] = {g_strndup(name->parts[0], name->sizes[0])};
     for (gsize i = 1; i < name->count; i++)
         parts[i] = g_strndup(name->parts[i], name->sizes[i]);
 
-    GError *cause = NULL;
-    const PstSymbol *symbol = (walk->flags & PST_CODEC_STORED)
-                                  ? find_stored(type, parts, &cause)
-                                  : find_sent(parts, (walk->flags & PST_CODEC_LOAD) != 0, &cause);
+    const PstSymbol *symbol =
+        stored ? find_stored(type, parts, error) : find_sent(parts, may_load, error);
     for (gsize i = 0; i < PST_CALLBACK_MAX_PARTS; i++)
         g_free(parts[i]);
 
     const Callback *callback = (const Callback *)symbol;
     if (callback == NULL) {
-        pst_walk_pass_on(walk, "cannot be found", cause);
+        g_prefix_error(error, "cannot be found: ");
         return NULL;
     }
-    return check_usable(walk, callback, type, PROCSTART_ERROR_MISMATCH) ? callback->function : NULL;
+    return check_usable(callback, type, PROCSTART_ERROR_MISMATCH, error) ? callback->function
+                                                                         : NULL;
 }

@@ -9,7 +9,7 @@
 #ifndef PST_REGISTRY_CALLBACK_H
 #define PST_REGISTRY_CALLBACK_H
 
-#include "src/codec/walk.h"
+#include "type.h"
 
 #define PST_CALLBACK_MAX_PARTS 3
 
@@ -22,9 +22,11 @@ typedef struct {
     gsize sizes[PST_CALLBACK_MAX_PARTS];
 } PstCallbackName;
 
-gboolean pst_callback_get_name(PstWalk *walk, const ProcstartType *type, PstFunction function,
-                               PstCallbackName *name);
-PstFunction pst_callback_find(PstWalk *walk, const ProcstartType *type,
-                              const PstCallbackName *name);
+/* The message of an error from these two is the rest of a sentence that opens with a path, as in
+ * "is a function that is not registered". stored asks for a name that outlives the build. */
+gboolean pst_callback_get_name(const ProcstartType *type, PstFunction function, gboolean stored,
+                               PstCallbackName *name, GError **error);
+PstFunction pst_callback_find(const ProcstartType *type, const PstCallbackName *name,
+                              gboolean stored, gboolean may_load, GError **error);
 
 #endif

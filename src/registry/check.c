@@ -1,56 +1,26 @@
 /* A type's first use: finds every type that it reaches, and works out what the walks need to know.
  * The recursion here is as deep as the definitions, which no value or message can change. */
+#include "number.h"
 #include "platform/thread.h"
-#include "src/codec/cbor.h"
-
-typedef struct Ancestor {
-    const ProcstartType *type;
-    const struct Ancestor *parent;
-} Ancestor;
-
-static void collect(PstGraph *graph, const ProcstartType *type, const Ancestor *parent) {
-    for (const Ancestor *ancestor = parent; ancestor != NULL; ancestor = ancestor->parent)
-        graph->recursive |= ancestor->type == type;
-    for (gsize i = 0; i < graph->count; i++) {
-        if (graph->types[i] == type)
-            return;
-    }
-    if (graph->count % 16 == 0)
-        graph->types = g_renew(ProcstartType *, graph->types, graph->count + 16);
-    graph->types[graph->count++] = (ProcstartType *)type;
-
-    Ancestor self = {type, parent};
-    if (type->getter != NULL)
-        collect(graph, type->getter(), &self);
-    for (gsize i = 0; i < type->n_members; i++) {
-        if (type->members[i].getter != NULL)
-            collect(graph, type->members[i].getter(), &self);
-    }
-}
-
-void pst_graph_collect(PstGraph *graph, const ProcstartType *root) {
-    *graph = (PstGraph){0};
-    collect(graph, root, NULL);
-}
 
 static void build(ProcstartType *type) {
-    if (type->stage != PST_STAGE_DESCRIBED)
+    if (type->progress != PST_CHECK_DESCRIBED)
         return;
-    type->stage = PST_STAGE_BUILT;
+    type->progress = PST_CHECK_BUILT;
     if (type->getter != NULL)
         type->target = (ProcstartType *)type->getter();
-    if (type->kind == PST_KIND_STRUCT)
+    if (type->kind == PST_TYPE_STRUCT)
         pst_struct_build(type);
 }
 
 static gboolean holds_proxy(const ProcstartType *type) {
-    if (type->kind == PST_KIND_FIXED)
+    if (type->kind == PST_TYPE_FIXED)
         return holds_proxy(type->target);
     for (gsize i = 0; i < type->count; i++) {
         if (holds_proxy(type->fields[i].type))
             return TRUE;
     }
-    return type->kind == PST_KIND_PROXY;
+    return type->kind == PST_TYPE_PROXY;
 }
 
 static void measure(ProcstartType *type);
@@ -71,30 +41,30 @@ static void measure_struct(ProcstartType *type) {
 
 /* It follows only what every value must hold, so meeting a type again means that none can end. */
 static void measure(ProcstartType *type) {
-    if (type->stage == PST_STAGE_MEASURING && type->fault == NULL)
+    if (type->progress == PST_CHECK_MEASURING && type->fault == NULL)
         type->fault = g_strdup_printf(
             "%s holds itself through the stand-in of a proxy, so no value of it ends.\nHold it by "
             "PROCSTART_FIELD_POINTER, or give the proxy another stand-in.",
             type->name);
-    if (type->stage != PST_STAGE_BUILT)
+    if (type->progress != PST_CHECK_BUILT)
         return;
-    type->stage = PST_STAGE_MEASURING;
-    if (type->kind == PST_KIND_STRUCT) {
+    type->progress = PST_CHECK_MEASURING;
+    if (type->kind == PST_TYPE_STRUCT) {
         measure_struct(type);
-    } else if (type->kind == PST_KIND_FIXED) {
+    } else if (type->kind == PST_TYPE_FIXED) {
         measure(type->target);
         type->count = type->size / MAX(type->target->size, 1);
         type->min_size = 1 + type->count * type->target->min_size;
         type->owns = type->target->owns;
-        if (type->target->packed_size != 0 && pst_cbor_is_native(type->target))
-            type->native_tag = (guint8)pst_cbor_get_array_tag(type->target);
-    } else if (type->kind == PST_KIND_PROXY) {
+        if (type->target->packed_size != 0 && pst_number_is_native(type->target))
+            type->native_tag = (guint8)pst_number_get_array_tag(type->target);
+    } else if (type->kind == PST_TYPE_PROXY) {
         measure(type->target);
         type->min_size = type->target->min_size;
         type->nullable = type->target->nullable;
     }
     type->holds_proxy = holds_proxy(type) != FALSE;
-    type->stage = PST_STAGE_MEASURED;
+    type->progress = PST_CHECK_MEASURED;
 }
 
 static const char *find_fault(const PstGraph *graph) {
@@ -131,4 +101,8 @@ gboolean pst_type_check(const ProcstartType *type, GError **error) {
     if (fault != NULL)
         g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG, fault);
     return fault == NULL;
+}
+
+guint64 pst_type_get_fingerprint(const ProcstartType *type) {
+    return pst_type_is_usable(type, NULL) ? type->fingerprint : 0;
 }

@@ -1,3 +1,4 @@
+/* Converts numbers between widths and kinds, exactly or not at all. */
 #include "number.h"
 
 #include <float.h>
@@ -74,7 +75,7 @@ gboolean pst_number_convert(PstNumber number, const ProcstartType *type, void *a
     gboolean is_real = number.form > PST_NUMBER_NEGATIVE;
     double value = is_real ? real_to_double(number) : 0;
 
-    if (type->kind == PST_KIND_INTEGER) {
+    if (type->kind == PST_TYPE_INTEGER) {
         if ((is_real && !double_to_integer(value, &number)) || !pst_number_fits(number, type))
             return FALSE;
         pst_store_bits(at, type->size, pst_number_to_bits(number));

@@ -78,13 +78,40 @@ gboolean pst_number_convert(PstNumber number, const ProcstartType *type, void *a
 /* Stores a number in an integer or a float. FALSE if that cannot hold it exactly. */
 static inline gboolean pst_number_store(PstNumber number, const ProcstartType *type, void *at) {
     gboolean direct =
-        type->kind == PST_KIND_INTEGER
+        type->kind == PST_TYPE_INTEGER
             ? number.form <= PST_NUMBER_NEGATIVE && pst_number_fits(number, type)
             : number.form == (type->size == 8 ? PST_NUMBER_DOUBLE : PST_NUMBER_SINGLE);
     if (G_UNLIKELY(!direct))
         return pst_number_convert(number, type, at);
     pst_store_bits(at, type->size, pst_number_to_bits(number));
     return TRUE;
+}
+
+/* The tag of a typed array (RFC 8746) is 0b010fsell: float, signed, little-endian, and the width.
+ */
+enum {
+    PST_TAG_ARRAY = 64,
+    PST_TAG_ARRAY_FLOAT = 16,
+    PST_TAG_ARRAY_SIGNED = 8,
+    PST_TAG_ARRAY_LITTLE = 4,
+    PST_TAG_ARRAY_WIDTH = 3,
+    PST_TAG_ARRAY_RESERVED = 76,
+    PST_TAG_ARRAY_QUAD = 83,
+    PST_TAG_ARRAY_LAST = 86,
+};
+
+/* The tag with which arrays of a number type are written. */
+static inline guint pst_number_get_array_tag(const ProcstartType *type) {
+    guint width = type->packed_size == 8 ? 3 : type->packed_size / 2U;
+    if (type->kind == PST_TYPE_FLOAT)
+        return PST_TAG_ARRAY | PST_TAG_ARRAY_FLOAT | PST_TAG_ARRAY_LITTLE | (width - 1);
+    return PST_TAG_ARRAY | (type->is_signed ? PST_TAG_ARRAY_SIGNED : 0) |
+           (width > 0 ? PST_TAG_ARRAY_LITTLE : 0) | width;
+}
+
+/* Whether such an array has the same bytes in memory as in a message. */
+static inline gboolean pst_number_is_native(const ProcstartType *type) {
+    return type->size == type->packed_size && (type->size == 1 || G_BYTE_ORDER == G_LITTLE_ENDIAN);
 }
 
 typedef struct {

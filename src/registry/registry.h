@@ -3,6 +3,7 @@
 #ifndef PST_REGISTRY_REGISTRY_H
 #define PST_REGISTRY_REGISTRY_H
 
+#include "platform/compiler.h"
 #include "platform/object.h"
 
 #include <procstart/registry.h>

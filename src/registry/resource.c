@@ -1,3 +1,4 @@
+/* Opens each resource once for each key and process. */
 #include "resource.h"
 
 #include "hash.h"

@@ -40,16 +40,16 @@ static void put_number(Sink *sink, gint64 number) {
 
 static void put_reference(Sink *sink, const ProcstartType *type) {
     for (; type->name == NULL; type = type->target) {
-        if (type->kind == PST_KIND_TEXT || type->kind == PST_KIND_FIXED) {
+        if (type->kind == PST_TYPE_TEXT || type->kind == PST_TYPE_FIXED) {
             put(sink, type->target != NULL ? type->target->name : "char");
             put(sink, "[");
             put_number(sink, (gint64)(type->target != NULL ? type->count : type->size));
             put(sink, "]");
             return;
         }
-        put(sink, type->kind == PST_KIND_POINTER ? "pointer to "
-                  : type->kind == PST_KIND_ARRAY ? "array of "
-                  : type->kind == PST_KIND_TABLE ? "GHashTable of "
+        put(sink, type->kind == PST_TYPE_POINTER ? "pointer to "
+                  : type->kind == PST_TYPE_ARRAY ? "array of "
+                  : type->kind == PST_TYPE_TABLE ? "GHashTable of "
                                                  : "GPtrArray of ");
     }
     put(sink, type->name);
@@ -73,7 +73,7 @@ static void put_union(Sink *sink, const ProcstartType *owner, const ProcstartTyp
 
 static void put_struct(Sink *sink, const ProcstartType *type) {
     for (const PstField *field = type->fields; field < type->fields + type->count; field++) {
-        if (field->type->kind == PST_KIND_UNION) {
+        if (field->type->kind == PST_TYPE_UNION) {
             put_union(sink, type, field->type);
         } else {
             put_field(sink, type, field);
@@ -83,15 +83,15 @@ static void put_struct(Sink *sink, const ProcstartType *type) {
     put_pair(sink, "the end of ", type->name);
 }
 
-static const char *describe_kind(PstKind kind) {
+static const char *describe_kind(PstTypeKind kind) {
     switch (kind) {
-    case PST_KIND_PROXY:
+    case PST_TYPE_PROXY:
         return " as proxy for ";
-    case PST_KIND_RESOURCE:
+    case PST_TYPE_RESOURCE:
         return " as resource with the key ";
-    case PST_KIND_LOCAL:
+    case PST_TYPE_LOCAL:
         return " as local";
-    case PST_KIND_CALLBACK:
+    case PST_TYPE_CALLBACK:
         return " as callback";
     default:
         return " as enum";
@@ -105,7 +105,7 @@ static void put_graph(Sink *sink, const PstGraph *graph) {
         const ProcstartType *type = graph->types[i];
         if (type->anchor == NULL)
             continue;
-        if (type->kind == PST_KIND_STRUCT)
+        if (type->kind == PST_TYPE_STRUCT)
             put_struct(sink, type);
         else
             put_pair(sink, type->name, describe_kind(type->kind));

@@ -23,7 +23,7 @@ static gboolean is_arm(const Span *span) {
 }
 
 static gboolean is_none(const PstMember *member) {
-    return member->getter != NULL && member->getter()->kind == PST_KIND_NONE;
+    return member->getter != NULL && member->getter()->kind == PST_TYPE_NONE;
 }
 
 static gboolean share_selector(const PstMember *a, const PstMember *b) {
@@ -159,18 +159,18 @@ static gboolean check_member(ProcstartType *type, const PstMember *member) {
     return TRUE;
 }
 
-static ProcstartType *derive(PstKind kind, gsize size, ProcstartType *target) {
+static ProcstartType *derive(PstTypeKind kind, gsize size, ProcstartType *target) {
     ProcstartType *type = procstart__new_type(NULL, NULL, size, 0, FALSE, NULL);
     type->kind = kind;
     type->target = target;
-    type->owns = kind != PST_KIND_TEXT;
-    type->stage = PST_STAGE_BUILT;
+    type->owns = kind != PST_TYPE_TEXT;
+    type->progress = PST_CHECK_BUILT;
     return type;
 }
 
 static ProcstartType *derive_array(const ProcstartType *owner, const PstMember *member,
                                    ProcstartType *target) {
-    ProcstartType *type = derive(PST_KIND_ARRAY, member->size, target);
+    ProcstartType *type = derive(PST_TYPE_ARRAY, member->size, target);
     type->selector = member->selector;
     type->selector.offset -= (gssize)member->offset;
     for (const PstMember *other = owner->members; other < member; other++)
@@ -178,9 +178,9 @@ static ProcstartType *derive_array(const ProcstartType *owner, const PstMember *
     return type;
 }
 
-static ProcstartType *derive_container(PstKind kind, ProcstartType *element) {
+static ProcstartType *derive_container(PstTypeKind kind, ProcstartType *element) {
     if (!element->is_pointer)
-        element = derive(PST_KIND_POINTER, sizeof(gpointer), element);
+        element = derive(PST_TYPE_POINTER, sizeof(gpointer), element);
     return derive(kind, sizeof(gpointer), element);
 }
 
@@ -190,7 +190,7 @@ static ProcstartType *derive_union(const ProcstartType *owner, const PstMember *
         if (share_selector(member, other))
             return NULL;
     }
-    ProcstartType *type = derive(PST_KIND_UNION, owner->size, NULL);
+    ProcstartType *type = derive(PST_TYPE_UNION, owner->size, NULL);
     type->selector = member->selector;
     type->fields = g_new(PstField, owner->n_members);
     for (const PstMember *arm = member; arm < owner->members + owner->n_members; arm++) {
@@ -205,20 +205,20 @@ static ProcstartType *get_field_type(const ProcstartType *owner, const PstMember
     if (member->form == PROCSTART_FORM_SKIP_)
         return NULL;
     if (member->form == PROCSTART_FORM_TEXT_)
-        return derive(PST_KIND_TEXT, member->size, NULL);
+        return derive(PST_TYPE_TEXT, member->size, NULL);
 
     ProcstartType *target = (ProcstartType *)member->getter();
     switch (member->form) {
     case PROCSTART_FORM_POINTER_:
-        return derive(PST_KIND_POINTER, member->size, target);
+        return derive(PST_TYPE_POINTER, member->size, target);
     case PROCSTART_FORM_ARRAY_:
         return derive_array(owner, member, target);
     case PROCSTART_FORM_FIXED_:
-        return derive(PST_KIND_FIXED, member->size, target);
+        return derive(PST_TYPE_FIXED, member->size, target);
     case PROCSTART_FORM_PTR_ARRAY_:
-        return derive_container(PST_KIND_PTR_ARRAY, target);
+        return derive_container(PST_TYPE_PTR_ARRAY, target);
     case PROCSTART_FORM_TABLE_:
-        return derive_container(PST_KIND_TABLE, target);
+        return derive_container(PST_TYPE_TABLE, target);
     case PROCSTART_FORM_CASE_:
         return derive_union(owner, member);
     default:

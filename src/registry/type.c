@@ -3,19 +3,19 @@
 
 #define BUILT_IN(T, ...)                                                                           \
     static ProcstartType built_in_##T = {                                                          \
-        .name = #T, .min_size = 1, .stage = PST_STAGE_MEASURED, __VA_ARGS__};                      \
+        .name = #T, .min_size = 1, .progress = PST_CHECK_MEASURED, __VA_ARGS__};                   \
     const ProcstartType *procstart__type_##T(void) {                                               \
         return &built_in_##T;                                                                      \
     }                                                                                              \
     PROCSTART_END_
 #define SCALAR(T, ...) BUILT_IN(T, .size = sizeof(procstart__c_##T), __VA_ARGS__)
 #define INTEGER(T, sign, width)                                                                    \
-    SCALAR(T, .kind = PST_KIND_INTEGER, .is_signed = (sign), .packed_size = (width))
+    SCALAR(T, .kind = PST_TYPE_INTEGER, .is_signed = (sign), .packed_size = (width))
 #define POINTER(T, ...) SCALAR(T, .is_pointer = TRUE, .nullable = TRUE, __VA_ARGS__)
 
-BUILT_IN(none, .kind = PST_KIND_NONE, .nullable = TRUE);
-SCALAR(boolean, .kind = PST_KIND_BOOLEAN);
-SCALAR(cbool, .kind = PST_KIND_BOOLEAN);
+BUILT_IN(none, .kind = PST_TYPE_NONE, .nullable = TRUE);
+SCALAR(boolean, .kind = PST_TYPE_BOOLEAN);
+SCALAR(cbool, .kind = PST_TYPE_BOOLEAN);
 INTEGER(int, TRUE, 4);
 INTEGER(uint, FALSE, 4);
 INTEGER(int8, TRUE, 1);
@@ -27,13 +27,13 @@ INTEGER(uint32, FALSE, 4);
 INTEGER(int64, TRUE, 8);
 INTEGER(uint64, FALSE, 8);
 INTEGER(size, FALSE, 8);
-SCALAR(float, .kind = PST_KIND_FLOAT, .packed_size = 4);
-SCALAR(double, .kind = PST_KIND_FLOAT, .packed_size = 8);
-POINTER(string, .kind = PST_KIND_STRING, .owns = TRUE);
-POINTER(strv, .kind = PST_KIND_STRV, .owns = TRUE);
-POINTER(bytes, .kind = PST_KIND_BYTES, .owns = TRUE);
-POINTER(variant, .kind = PST_KIND_VARIANT, .owns = TRUE);
-POINTER(inherited, .kind = PST_KIND_INHERITED);
+SCALAR(float, .kind = PST_TYPE_FLOAT, .packed_size = 4);
+SCALAR(double, .kind = PST_TYPE_FLOAT, .packed_size = 8);
+POINTER(string, .kind = PST_TYPE_STRING, .owns = TRUE);
+POINTER(strv, .kind = PST_TYPE_STRV, .owns = TRUE);
+POINTER(bytes, .kind = PST_TYPE_BYTES, .owns = TRUE);
+POINTER(variant, .kind = PST_TYPE_VARIANT, .owns = TRUE);
+POINTER(inherited, .kind = PST_TYPE_INHERITED);
 
 const ProcstartType *pst_type_for_integer(gsize size, gboolean is_signed) {
     switch (size) {
@@ -56,17 +56,13 @@ gsize pst_type_get_size(const ProcstartType *type) {
     return type->size;
 }
 
-guint64 pst_type_get_fingerprint(const ProcstartType *type) {
-    return pst_type_is_usable(type, NULL) ? type->fingerprint : 0;
-}
-
 const ProcstartType *pst_type_for_objects(gpointer *once, const PstObjectClass *object_class) {
     ProcstartType *type = g_atomic_pointer_get(once);
     if (type != NULL)
         return type;
     type = procstart__new_type(NULL, object_class->name, sizeof(gpointer), 0, TRUE,
                                object_class->unref);
-    type->kind = PST_KIND_OBJECT;
+    type->kind = PST_TYPE_OBJECT;
     type->owns = TRUE;
     type->nullable = TRUE;
     type->object_class = object_class;
@@ -88,13 +84,13 @@ static void free_bytes(gpointer bytes) {
 
 GDestroyNotify pst_type_get_free(const ProcstartType *type) {
     switch (type->kind) {
-    case PST_KIND_STRING:
+    case PST_TYPE_STRING:
         return g_free;
-    case PST_KIND_STRV:
+    case PST_TYPE_STRV:
         return free_strv;
-    case PST_KIND_BYTES:
+    case PST_TYPE_BYTES:
         return free_bytes;
-    case PST_KIND_VARIANT:
+    case PST_TYPE_VARIANT:
         return free_variant;
     default:
         return type->free_element;
@@ -103,7 +99,7 @@ GDestroyNotify pst_type_get_free(const ProcstartType *type) {
 
 GDestroyNotify pst_type_get_element_free(const ProcstartType *container) {
     const ProcstartType *element = container->target;
-    if (element->kind == PST_KIND_POINTER)
+    if (element->kind == PST_TYPE_POINTER)
         return element->target->owns ? element->target->free_element : g_free;
     return element->owns ? pst_type_get_free(element) : NULL;
 }
@@ -111,7 +107,7 @@ GDestroyNotify pst_type_get_element_free(const ProcstartType *container) {
 ProcstartType *procstart__new_type(gpointer *module, const char *name, gsize size, gsize alignment,
                                    int is_pointer, GDestroyNotify free_element) {
     ProcstartType *type = g_new(ProcstartType, 1);
-    *type = (ProcstartType){.kind = PST_KIND_STRUCT,
+    *type = (ProcstartType){.kind = PST_TYPE_STRUCT,
                             .size = size,
                             .is_pointer = (gint8)is_pointer,
                             .min_size = 1,
@@ -143,13 +139,13 @@ void procstart__set_selector(ProcstartType *type, const char *name, gsize offset
 }
 
 void procstart__set_enum(ProcstartType *type, gboolean is_signed) {
-    type->kind = PST_KIND_INTEGER;
+    type->kind = PST_TYPE_INTEGER;
     type->is_signed = is_signed != FALSE;
 }
 
 void procstart__set_proxy(ProcstartType *type, ProcstartGetter_ stand_in, ProcstartThunk_ to,
                           ProcstartThunk_ from, GDestroyNotify clear) {
-    type->kind = PST_KIND_PROXY;
+    type->kind = PST_TYPE_PROXY;
     type->owns = TRUE;
     type->getter = stand_in;
     type->to = to;
@@ -160,19 +156,19 @@ void procstart__set_proxy(ProcstartType *type, ProcstartGetter_ stand_in, Procst
 void procstart__set_resource(ProcstartType *type, ProcstartGetter_ key, ProcstartThunk_ to,
                              ProcstartThunk_ from, GDestroyNotify clear) {
     procstart__set_proxy(type, key, to, from, clear);
-    type->kind = PST_KIND_RESOURCE;
+    type->kind = PST_TYPE_RESOURCE;
     type->owns = FALSE;
     type->nullable = TRUE;
 }
 
 void procstart__set_local(ProcstartType *type, const char *reason) {
-    type->kind = PST_KIND_LOCAL;
+    type->kind = PST_TYPE_LOCAL;
     type->nullable = TRUE;
     type->reason = g_strdup(reason != NULL ? reason : "it is local to its process");
 }
 
 void procstart__set_callback(ProcstartType *type) {
-    type->kind = PST_KIND_CALLBACK;
+    type->kind = PST_TYPE_CALLBACK;
     type->nullable = TRUE;
 }
 

@@ -11,31 +11,31 @@
 #include <string.h>
 
 typedef enum {
-    PST_KIND_NONE,
-    PST_KIND_BOOLEAN,
-    PST_KIND_INTEGER,
-    PST_KIND_FLOAT,
-    PST_KIND_STRING,
-    PST_KIND_TEXT,
-    PST_KIND_STRV,
-    PST_KIND_BYTES,
-    PST_KIND_VARIANT,
-    PST_KIND_OBJECT,
-    PST_KIND_INHERITED,
-    PST_KIND_LOCAL,
-    PST_KIND_CALLBACK,
+    PST_TYPE_NONE,
+    PST_TYPE_BOOLEAN,
+    PST_TYPE_INTEGER,
+    PST_TYPE_FLOAT,
+    PST_TYPE_STRING,
+    PST_TYPE_TEXT,
+    PST_TYPE_STRV,
+    PST_TYPE_BYTES,
+    PST_TYPE_VARIANT,
+    PST_TYPE_OBJECT,
+    PST_TYPE_INHERITED,
+    PST_TYPE_LOCAL,
+    PST_TYPE_CALLBACK,
     /* These hold other values. From PTR_ARRAY on, the library does not free them itself; from TABLE
      * on, their children are copies that a frame owns. */
-    PST_KIND_STRUCT,
-    PST_KIND_UNION,
-    PST_KIND_POINTER,
-    PST_KIND_ARRAY,
-    PST_KIND_FIXED,
-    PST_KIND_PTR_ARRAY,
-    PST_KIND_TABLE,
-    PST_KIND_PROXY,
-    PST_KIND_RESOURCE,
-} PstKind;
+    PST_TYPE_STRUCT,
+    PST_TYPE_UNION,
+    PST_TYPE_POINTER,
+    PST_TYPE_ARRAY,
+    PST_TYPE_FIXED,
+    PST_TYPE_PTR_ARRAY,
+    PST_TYPE_TABLE,
+    PST_TYPE_PROXY,
+    PST_TYPE_RESOURCE,
+} PstTypeKind;
 
 /* An array's count or a union's tag. */
 typedef struct {
@@ -66,14 +66,14 @@ typedef struct {
 } PstField;
 
 typedef enum {
-    PST_STAGE_DESCRIBED,
-    PST_STAGE_BUILT,
-    PST_STAGE_MEASURING,
-    PST_STAGE_MEASURED,
-} PstStage;
+    PST_CHECK_DESCRIBED,
+    PST_CHECK_BUILT,
+    PST_CHECK_MEASURING,
+    PST_CHECK_MEASURED,
+} PstCheckProgress;
 
 struct ProcstartType {
-    PstKind kind;
+    PstTypeKind kind;
     gint checked; /* atomic; it publishes all that the check computes, for every type reached */
     gsize size;
     guint8 is_signed;
@@ -86,7 +86,7 @@ struct ProcstartType {
     guint8 native_tag;   /* of a FIXED whose bytes are those of a typed array; else 0 */
     guint8 is_flat;      /* a struct in which only leaves own anything */
     gint8 is_pointer;
-    guint8 stage;
+    guint8 progress;
     gsize min_size; /* the fewest bytes that a value encodes to; at least 1 */
     ProcstartType *target;
     PstField *fields;
@@ -142,7 +142,7 @@ static inline gboolean pst_type_is_usable(const ProcstartType *type, GError **er
 }
 
 static inline gboolean pst_type_is_leaf(const ProcstartType *type) {
-    return type->kind < PST_KIND_STRUCT;
+    return type->kind < PST_TYPE_STRUCT;
 }
 
 /* Members are read and written with memcpy(): a struct may be packed, and its types are not ours.

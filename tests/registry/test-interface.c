@@ -25,7 +25,7 @@ static Bulk make_bulk(void) {
         g_bytes_new(text, LARGE), g_malloc0(LARGE), LARGE, text, g_string_new(text), NULL};
 }
 
-TEST(large_runs_are_lent_but_never_those_of_a_stand_in) {
+TEST(large_runs_are_borrowed_but_never_those_of_a_stand_in) {
     Bulk bulk = make_bulk();
     PstEncoded out = {0};
     ck_assert(pst_encode(PROCSTART_TYPE(Bulk), &bulk, PST_CODEC_BORROW, G_MAXUINT64, &out, NULL));
@@ -34,9 +34,9 @@ TEST(large_runs_are_lent_but_never_those_of_a_stand_in) {
 
     GString *joined = g_string_new_len((char *)out.data, (gssize)out.size);
     for (guint i = out.borrowed->len; i-- > 0;) {
-        PstBorrowedSpan loan = g_array_index(out.borrowed, PstBorrowedSpan, i);
-        ck_assert_ptr_eq(loan.data, runs[i]);
-        g_string_insert_len(joined, (gssize)loan.offset, loan.data, (gssize)loan.size);
+        PstBorrowedSpan span = g_array_index(out.borrowed, PstBorrowedSpan, i);
+        ck_assert_ptr_eq(span.data, runs[i]);
+        g_string_insert_len(joined, (gssize)span.offset, span.data, (gssize)span.size);
     }
     GBytes *plain = procstart_encode(Bulk, &bulk, NULL);
     ck_assert_uint_eq(joined->len, g_bytes_get_size(plain));
