@@ -11,6 +11,20 @@ static void close_lifeline(PstChild *child) {
     g_clear_pointer(&child->lifeline.ends[1], pst_object_unref);
 }
 
+/* A detached group has an unarmed lifeline: it is the one safe way to reach the group's other
+ * members once the leader has been reaped. A child that watched it could not be detached. */
+static gboolean open_lifeline(PstChild *child, GError **error) {
+    PstObject **ends = child->lifeline.ends;
+    if (!pst_object_open_pair(pst_os_pipe, &ends[0], &ends[1], "make a pipe", error))
+        return FALSE;
+    child->kernel_kills = pst_os_lifeline_prepare(&child->lifeline);
+    if (child->detached && !child->kernel_kills)
+        close_lifeline(child);
+    if (child->detached || !child->kernel_kills || pst_os_lifeline_arm(&child->lifeline))
+        return TRUE;
+    return pst_fail_errno(error, PROCSTART_ERROR_IO, "tie the child's life to this process");
+}
+
 PstChild *pst_child_new(const PstChildSetup *setup, GError **error) {
     if (!pst_grants_check(setup, error))
         return NULL;
@@ -19,24 +33,30 @@ PstChild *pst_child_new(const PstChildSetup *setup, GError **error) {
     child->own_group = setup->own_group;
     child->detached = setup->detached;
 
-    /* A detached group has an unarmed lifeline: it is the one safe way to reach the group's other
-     * members once the leader has been reaped. */
-    if (setup->detached && (!setup->own_group || pst_os_lifeline_needs_child))
+    if (setup->detached && !setup->own_group)
         return child;
-    PstObject **ends = child->lifeline.ends;
-    if (pst_object_open_pair(pst_os_pipe, &ends[0], &ends[1], "make a pipe", error) &&
-        (setup->detached || pst_os_lifeline_arm(&child->lifeline) ||
-         pst_fail_errno(error, PROCSTART_ERROR_IO, "tie the child's life to this process")))
+    if (open_lifeline(child, error))
         return child;
     pst_child_free(child);
     return NULL;
 }
 
-void pst_child_attach(PstChild *child, pid_t pid) {
+static gboolean lifeline_reaches_group(const PstChild *child) {
+    return child->kernel_kills && pst_os_lifeline_reaches_groups();
+}
+
+void pst_child_set_pid(PstChild *child, pid_t pid) {
     child->pid = pid;
+    if (child->own_group && !child->detached && child->kernel_kills &&
+        !lifeline_reaches_group(child))
+        child->guard = pst_group_guard_start(pid, &child->lifeline);
+}
+
+void pst_child_attach(PstChild *child, pid_t pid) {
     int watch = pst_os_open_exit_watch(pid);
     if (watch >= 0)
         child->watch = pst_object_adopt(watch, "", NULL);
+    pst_child_set_pid(child, pid);
 }
 
 gint64 pst_child_get_pid(PstChild *child) {
@@ -55,7 +75,9 @@ static int wait_for_pid(pid_t pid, int flags, siginfo_t *info) {
     while (result < 0 && errno == EINTR);
     if (result < 0)
         return errno == ECHILD ? -1 : 0;
-    return info->si_pid != 0;
+    /* macOS also reports a child that was only suspended or resumed, whatever was asked for. */
+    return info->si_pid != 0 && (info->si_code == CLD_EXITED || info->si_code == CLD_KILLED ||
+                                 info->si_code == CLD_DUMPED);
 }
 
 int pst_reap_pid(pid_t pid, gboolean with_group, PstExit *exit) {
@@ -93,7 +115,7 @@ static gboolean has_leaderless_group(const PstChild *child) {
 void pst_child_note_reaped(PstChild *child) {
     child->reaped = TRUE;
     child->left_group =
-        child->own_group && pst_os_lifeline_needs_child && has_leaderless_group(child);
+        child->own_group && !lifeline_reaches_group(child) && has_leaderless_group(child);
     g_clear_pointer(&child->watch, pst_object_unref);
     g_clear_pointer(&child->server, pst_server_unref);
     if (!child->own_group)
@@ -158,6 +180,8 @@ void pst_child_free(PstChild *child) {
     if (child == NULL)
         return;
     close_lifeline(child);
+    if (child->guard != 0)
+        pst_group_guard_finish(child->guard, child->pid);
     pst_object_unref(child->watch);
     if (child->server != NULL)
         pst_server_unref(child->server);

@@ -1,3 +1,4 @@
+/* Descriptors, pipes and directories, as a child is given them. */
 #include "platform/file.h"
 
 #include "os.h"
@@ -113,10 +114,22 @@ PstIo pst_pipe_write(PstObject *pipe, const void *data, gsize size, gsize *moved
     return judge(count, moved, "write the child's input", error);
 }
 
+/* An old container runtime answers faccessat2 with EPERM, which the call itself never gives for
+ * X_OK. The mode then has to do, and the exec or chdir has the last word. */
+gboolean pst_may_execute(int base, const char *path) {
+    if (faccessat(base, path, X_OK, AT_EACCESS) == 0)
+        return TRUE;
+    struct stat status;
+    if (errno != EPERM || fstatat(base, path, &status, 0) < 0)
+        return FALSE;
+    errno = EACCES;
+    return S_ISDIR(status.st_mode) || (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+}
+
 PstObject *pst_directory_open(const char *path, GError **error) {
     int fd = open_patiently(path, OPEN_TO_ENTER | O_DIRECTORY);
     PstObject *directory = pst_object_adopt(fd, "", NULL);
-    if (directory != NULL && faccessat(directory->fd, ".", X_OK, AT_EACCESS) == 0)
+    if (directory != NULL && pst_may_execute(directory->fd, "."))
         return directory;
 
     gboolean missing = errno == ENOENT || errno == ENOTDIR;
@@ -135,7 +148,7 @@ gboolean pst_move_descriptor(int source, int target) {
 }
 
 gboolean pst_can_enter_own_directory(void) {
-    return faccessat(AT_FDCWD, ".", X_OK, AT_EACCESS) == 0;
+    return pst_may_execute(AT_FDCWD, ".");
 }
 
 gboolean pst_grants_have_target(const PstGrant *grants, gsize n, int fd) {

@@ -41,17 +41,23 @@ static int add_closing_above(posix_spawn_file_actions_t *actions, int highest) {
     return failure == EBADF ? 0 : failure;
 }
 
+/* macOS 26 deprecates this name for one without "_np". That one is missing from older systems,
+ * where a program built with the newer SDK must still run, so the old name stays. */
+static int add_entering(posix_spawn_file_actions_t *actions, int directory) {
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
+    return posix_spawn_file_actions_addfchdir_np(actions, directory);
+    G_GNUC_END_IGNORE_DEPRECATIONS
+}
+
 static int set_actions(posix_spawn_file_actions_t *actions, const PstLaunch *launch) {
-    int failure = launch->directory >= 0
-                      ? posix_spawn_file_actions_addfchdir_np(actions, launch->directory)
-                      : 0;
+    int failure = launch->directory >= 0 ? add_entering(actions, launch->directory) : 0;
     for (gsize i = 0; failure == 0 && i < launch->n_steps; i++)
         failure = add_step(actions, launch->steps[i]);
     return failure != 0 ? failure : add_closing_above(actions, launch->highest);
 }
 
 /* The signals are those of pst_signals_reset(). */
-static int set_attributes(posix_spawnattr_t *attributes, gboolean own_group) {
+static int set_attributes(posix_spawnattr_t *attributes, const PstLaunch *launch) {
     sigset_t signals;
     sigemptyset(&signals);
     int failure = posix_spawnattr_setsigmask(attributes, &signals);
@@ -60,8 +66,12 @@ static int set_attributes(posix_spawnattr_t *attributes, gboolean own_group) {
     if (failure == 0)
         failure = posix_spawnattr_setsigdefault(attributes, &signals);
 
-    int flags =
-        POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0);
+    if (failure == 0)
+        failure = posix_spawnattr_setpgroup(attributes, launch->group_to_join);
+
+    int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+    if (launch->own_group || launch->group_to_join != 0)
+        flags |= POSIX_SPAWN_SETPGROUP;
 #if PST_SPAWN_CLOSES_ALL
     flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 #endif
@@ -78,7 +88,7 @@ int pst_launch(const PstLaunch *launch, pid_t *pid) {
     if (failure == 0) {
         failure = set_actions(&actions, launch);
         if (failure == 0)
-            failure = set_attributes(&attributes, launch->own_group);
+            failure = set_attributes(&attributes, launch);
         if (failure == 0)
             failure = posix_spawn(pid, launch->path, &actions, &attributes, launch->argv,
                                   launch->environment);

@@ -30,7 +30,14 @@ gboolean pst_os_memory_is_fixed(int fd, const struct stat *status);
 
 void pst_os_advise_fill(void *data, gsize size);
 
-/* Readies a new lifeline. Unless it is armed, closing it does nothing. */
+/* Readies a new lifeline. FALSE if the kernel will not kill for it: then a task's child must be
+ * handed the reading end, and the lifeline is neither armed nor aimed. */
+gboolean pst_os_lifeline_prepare(PstLifeline *lifeline);
+
+/* Whether one that is aimed at a group kills all of the group, and not only its leader. */
+gboolean pst_os_lifeline_reaches_groups(void);
+
+/* Unless a lifeline is armed, closing it does nothing. */
 gboolean pst_os_lifeline_arm(PstLifeline *lifeline);
 
 /* In the parent of a spawned child. owner is the pid, negated for its group. */
@@ -41,9 +48,6 @@ int pst_os_launch_tied(const PstLaunch *launch, PstLifeline *lifeline, pid_t *pi
 
 /* In a task's child, which gives up both ends; the writing one may be NULL. */
 void pst_os_lifeline_hold(PstLifeline *lifeline, pid_t owner);
-
-/* Whether a spawned task must be handed the reading end, for pst_os_lifeline_hold(). */
-extern const gboolean pst_os_lifeline_needs_child;
 
 /* Both act through an exit watch, so that no other process with that pid is touched. They return
  * -1 with ENOSYS if the OS cannot. Reaping is otherwise like pst_reap_pid(). */

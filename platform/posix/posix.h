@@ -78,7 +78,9 @@ struct PstChild {
     gboolean detached;
     gboolean asked; /* to stop, so what is left of its group goes when it does */
     gboolean reaped;
-    gboolean left_group; /* that had members when it was reaped, and that no lifeline reaches */
+    gboolean kernel_kills; /* for the lifeline; otherwise a task's child has to watch it */
+    pid_t guard;           /* the process that ends its group with this one, or 0 */
+    gboolean left_group;   /* that had members when it was reaped, and that no lifeline reaches */
     PstExit exit;
     PstObject *watch;
     PstLifeline lifeline;
@@ -89,7 +91,10 @@ struct PstChild {
 /* Makes all but the process. */
 PstChild *pst_child_new(const PstChildSetup *setup, GError **error);
 
-/* Starts watching a process that this one made. */
+/* Notes the pid of a new child, whoever made it. */
+void pst_child_set_pid(PstChild *child, pid_t pid);
+
+/* Does that, and starts watching a process that this one made. */
 void pst_child_attach(PstChild *child, pid_t pid);
 
 /* Lets go of what only a live child needs. */
@@ -102,7 +107,26 @@ int pst_reap_pid(pid_t pid, gboolean with_group, PstExit *exit);
 /* For a pid that is known not to be reaped. */
 gboolean pst_signal_pid(pid_t pid, gboolean own_group, PstStop how);
 
+/* ---- lifeline.c ---- */
+
+/* In a task's child: keeps the reading end, and kills owner when the parent's end closes. */
+void pst_lifeline_watch(PstLifeline *lifeline, pid_t owner);
+
+/* For a fork server, which blocks all signals: lets in the one that such a watch needs. */
+void pst_lifeline_unblock(void);
+
+/* ---- group_guard.c ---- */
+
+/* Starts a process that kills the group when the lifeline closes. Returns its pid, or 0. */
+pid_t pst_group_guard_start(pid_t group, PstLifeline *lifeline);
+
+/* Kills the group and its guard, and reaps the guard. */
+void pst_group_guard_finish(pid_t guard, pid_t group);
+
 /* ---- file.c ---- */
+
+/* Whether this process may run a file or enter a directory. If not, errno says why. */
+gboolean pst_may_execute(int base, const char *path);
 
 /* A directory for fchdir(). NOT_FOUND if there is none, START_FAILED if it cannot be entered. */
 PstObject *pst_directory_open(const char *path, GError **error);
@@ -146,6 +170,7 @@ typedef struct {
     gsize n_steps;
     int highest; /* every descriptor above it is closed after the steps */
     gboolean own_group;
+    pid_t group_to_join; /* or 0; only pst_launch() takes one */
 } PstLaunch;
 
 /* Returns an errno. */

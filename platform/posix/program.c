@@ -15,7 +15,7 @@ static int check_file(PstObject *directory, const char *path) {
         return errno;
     if (!S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? EISDIR : EACCES;
-    return faccessat(base, path, X_OK, AT_EACCESS) < 0 ? errno : 0;
+    return pst_may_execute(base, path) ? 0 : errno;
 }
 
 static void refuse_file(const char *path, int number, GError **error) {
@@ -42,9 +42,10 @@ static char *search(const char *name, PstObject *directory, char **environment, 
         char *path = g_build_filename(**folder != '\0' ? *folder : ".", name, NULL);
         int number = check_file(directory, path);
         int base = directory != NULL ? directory->fd : AT_FDCWD;
+        struct stat status;
         if (number == 0)
             found = path;
-        else if (number == EACCES && unusable == NULL && faccessat(base, path, F_OK, 0) == 0)
+        else if (number == EACCES && unusable == NULL && fstatat(base, path, &status, 0) == 0)
             unusable = path;
         else
             g_free(path);

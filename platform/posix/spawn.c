@@ -81,18 +81,18 @@ static int grant_anywhere(Plan *plan, PstObject *file) {
 
 static char *make_mark(Plan *plan, const PstChild *child, PstObject *link) {
     int number = grant_anywhere(plan, link);
-    if (!pst_os_lifeline_needs_child || child->lifeline.ends[0] == NULL)
+    if (child->kernel_kills || child->lifeline.ends[0] == NULL)
         return g_strdup_printf(PST_MARK "%d", number);
     return g_strdup_printf(PST_MARK "%d,%d", number, grant_anywhere(plan, child->lifeline.ends[0]));
 }
 
 /* Returns an errno. A task needs no tie before it runs, since it gets no work until afterwards. */
 static int launch_and_tie(const PstLaunch *launch, PstChild *child, gboolean is_task) {
-    gboolean has_lifeline = child->lifeline.ends[0] != NULL;
     pid_t pid = 0;
-    int failure =
-        has_lifeline && !is_task ? pst_os_launch_tied(launch, &child->lifeline, &pid) : ENOSYS;
-    gboolean tied = failure != ENOSYS || !has_lifeline;
+    int failure = child->kernel_kills && !is_task
+                      ? pst_os_launch_tied(launch, &child->lifeline, &pid)
+                      : ENOSYS;
+    gboolean tied = failure != ENOSYS || !child->kernel_kills;
     if (failure == ENOSYS)
         failure = pst_launch(launch, &pid);
     if (failure != 0)

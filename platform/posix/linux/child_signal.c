@@ -17,6 +17,7 @@ static void pass_to_reader(int signal_number) {
 PstObject *pst_os_watch_children(void) {
     reader = pthread_self();
     pst_signals_handle_children(pass_to_reader);
+    pst_lifeline_unblock();
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);

@@ -17,10 +17,10 @@ PstObject *pst_os_watch_children(void) {
     if (flag == NULL)
         return NULL;
     pst_signals_handle_children(raise_flag);
+    pst_lifeline_unblock();
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGIO); /* for the server's lifeline */
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     return flag;
 }
