@@ -182,7 +182,7 @@ static gboolean await_start(PstChild *child, gint64 deadline, GError **error) {
         errno = report.exit.value;
         return pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "fork");
     }
-    child->pid = report.pid;
+    pst_child_set_pid(child, report.pid);
     if (report.kind == PST_REPORT_ENDED) {
         child->exit = report.exit;
         pst_child_note_reaped(child);

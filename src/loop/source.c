@@ -23,6 +23,6 @@ GSource *procstart_source_new(const GPollFD *pollfd) {
     source->pollfd = *pollfd;
     source->pollfd.revents = 0;
     g_source_add_poll(&source->source, &source->pollfd);
-    g_source_set_static_name(&source->source, "procstart");
+    g_source_set_name(&source->source, "procstart");
     return &source->source;
 }

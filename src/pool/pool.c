@@ -373,7 +373,9 @@ void procstart_pool_free(ProcstartPool *pool) {
     procstart_pool_cancel(pool);
     pst_pool_advance(pool);
     wind_up(pool);
-    pst_object_unref(g_atomic_pointer_exchange(&pool->cancel_flag, NULL));
+    PstObject *flag = g_atomic_pointer_get(&pool->cancel_flag);
+    g_atomic_pointer_set(&pool->cancel_flag, NULL);
+    pst_object_unref(flag);
     g_clear_pointer(&pool->ready_flag, pst_object_unref);
     if (pool->launcher != NULL)
         g_clear_pointer(&pool->launcher->passed, g_array_unref);

@@ -1,5 +1,6 @@
 #include "core.h"
 
+#include "platform/compiler.h"
 #include "platform/memory.h"
 
 /* An argument beside the ring may hold descriptors, which are scarcer than bytes. */
@@ -58,8 +59,8 @@ PstBeside *pst_beside_take(PstEncoded *records, gsize start, GError **error) {
     return NULL;
 }
 
-G_NO_INLINE static gboolean refuse_argument(ProcstartPool *pool, const ProcstartTask *task,
-                                            GError **error) {
+PST_NO_INLINE static gboolean refuse_argument(ProcstartPool *pool, const ProcstartTask *task,
+                                              GError **error) {
     if (error != NULL) {
         char *message = (*error)->message;
         (*error)->message =

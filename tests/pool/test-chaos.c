@@ -65,7 +65,7 @@ static gpointer kill_at_random(gpointer data) {
 }
 
 static int take_runs(guint64 number) {
-    return g_atomic_int_exchange(&board->runs[number % BOARD_ITEMS], 0);
+    return (int)g_atomic_int_and((guint *)&board->runs[number % BOARD_ITEMS], 0);
 }
 
 static void audit_answer(guint64 number, char *text) {
