@@ -1,11 +1,14 @@
-/* Finding the program and the working directory. CreateProcessW's own search is not used: it reads
+/* Finding the program. CreateProcessW's own search is not used: it reads
  * the parent's PATH, and tries the current directory first. */
 #include "spawn.h"
 
 #include <string.h>
 
-/* Also drops the trailing dots and spaces that Windows ignores. NULL if the path is malformed. */
-static wchar_t *make_absolute(const char *path) {
+#define BATCH_FILE_ADVICE                                                                          \
+    "it is a batch file, and cmd.exe would take its arguments for commands. Start cmd.exe "        \
+    "yourself if you trust them."
+
+wchar_t *pst_path_make_absolute(const char *path) {
     wchar_t *wide = g_utf8_to_utf16(path, -1, NULL, NULL, NULL), *full = NULL;
     DWORD room = 0, needed = MAX_PATH;
     /* Another thread may change the current directory between two calls. */
@@ -21,28 +24,11 @@ static wchar_t *make_absolute(const char *path) {
     return full;
 }
 
-static gboolean check_text(const char *text, const char *field, GError **error) {
+gboolean pst_check_text(const char *text, const char *field, GError **error) {
     wchar_t *wide = pst_widen(text, field, error);
     gboolean valid = wide != NULL;
     g_free(wide);
     return valid;
-}
-
-wchar_t *pst_directory_find(const char *directory, GError **error) {
-    if (!check_text(directory, "the working directory", error))
-        return NULL;
-    wchar_t *full = make_absolute(directory);
-    DWORD attributes = full != NULL ? GetFileAttributesW(full) : INVALID_FILE_ATTRIBUTES;
-    if (attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY))
-        return full;
-    if (attributes != INVALID_FILE_ATTRIBUTES)
-        SetLastError(ERROR_DIRECTORY);
-    pst_fail(error,
-             GetLastError() == ERROR_ACCESS_DENIED ? PROCSTART_ERROR_START_FAILED
-                                                   : PROCSTART_ERROR_NOT_FOUND,
-             "enter the working directory \"%s\"", directory);
-    g_free(full);
-    return NULL;
 }
 
 static gboolean has_drive(const char *path) {
@@ -77,9 +63,7 @@ static gboolean check_not_batch(const char *path, const char *name, GError **err
     if (!names_batch_file(path))
         return TRUE;
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
-                "Cannot run \"%s\": it is a batch file, and cmd.exe would take its arguments for "
-                "commands. Start cmd.exe yourself if you trust them.",
-                name);
+                "Cannot run \"%s\": " BATCH_FILE_ADVICE, name);
     return FALSE;
 }
 
@@ -109,7 +93,7 @@ static wchar_t *try_path(const char *path, const char *suffix, const char *direc
     gboolean relative = directory != NULL && !G_IS_DIR_SEPARATOR(*path) && !has_drive(path);
     char *whole = relative ? g_strconcat(directory, "\\", path, suffix, NULL)
                            : g_strconcat(path, suffix, NULL);
-    wchar_t *full = make_absolute(whole);
+    wchar_t *full = pst_path_make_absolute(whole);
     DWORD attributes = full != NULL ? GetFileAttributesW(full) : INVALID_FILE_ATTRIBUTES;
     if (attributes == INVALID_FILE_ATTRIBUTES || (attributes & unwanted))
         g_clear_pointer(&full, g_free);
@@ -117,13 +101,20 @@ static wchar_t *try_path(const char *path, const char *suffix, const char *direc
     return full;
 }
 
-static wchar_t *try_extensions(const char *path, const char *directory) {
+typedef wchar_t *(*Lookup)(const char *path, const char *directory);
+
+static wchar_t *try_program(const char *path, const char *directory) {
     static const char *const suffixes[] = {"", ".com", ".exe"};
     wchar_t *found = NULL;
     gsize first = strchr(get_last_part(path), '.') != NULL ? 0 : 1;
     for (gsize i = first; i < G_N_ELEMENTS(suffixes) && found == NULL; i++)
         found = try_path(path, suffixes[i], directory, FILE_ATTRIBUTE_DIRECTORY);
     return found;
+}
+
+static wchar_t *try_batch_file(const char *path, const char *directory) {
+    wchar_t *found = try_path(path, ".bat", directory, FILE_ATTRIBUTE_DIRECTORY);
+    return found != NULL ? found : try_path(path, ".cmd", directory, FILE_ATTRIBUTE_DIRECTORY);
 }
 
 /* Gives the next folder of a PATH, in which quotes protect semicolons. */
@@ -142,41 +133,76 @@ static GString *take_folder(const char **rest) {
     return folder;
 }
 
-static wchar_t *search_path(const char *name, const PstChildSetup *setup, GError **error) {
-    const char *path = pst_environment_get_path(setup->environment);
+static wchar_t *search_path(const char *name, const PstChildSetup *setup, Lookup look_up) {
+    const char *rest = pst_environment_get_path(setup->environment);
     wchar_t *found = NULL;
-    for (const char *rest = path; *name != '\0' && *rest != '\0' && found == NULL;) {
+    while (*rest != '\0' && found == NULL) {
         GString *folder = take_folder(&rest);
         if (folder->len > 0) {
             g_string_append_printf(folder, "\\%s", name);
-            found = try_extensions(folder->str, setup->directory);
+            found = look_up(folder->str, setup->directory);
         }
         g_string_free(folder, TRUE);
     }
-    if (found == NULL)
-        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_FOUND,
-                    "Cannot find the program \"%s\" in PATH, which is \"%s\".", name, path);
     return found;
 }
 
-static wchar_t *follow_path(const char *name, const PstChildSetup *setup, GError **error) {
-    wchar_t *found = try_extensions(name, setup->directory);
-    if (found == NULL)
-        found = try_path(name, "", setup->directory, 0);
-    if (found == NULL)
-        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_FOUND,
-                    "Cannot find the program \"%s\": there is no such file.", name);
+/* An application's helpers are installed beside it, where CreateProcessW would look too. */
+static wchar_t *search_beside_self(const char *name, Lookup look_up) {
+    wchar_t *wide = pst_module_get_path(NULL);
+    char *self = pst_narrow(wide);
+    char *path = g_strdup_printf("%.*s%s", (int)(get_last_part(self) - self), self, name);
+    wchar_t *found = look_up(path, NULL);
+    g_free(path);
+    g_free(self);
+    g_free(wide);
     return found;
+}
+
+static gboolean is_bare(const char *name) {
+    return get_last_part(name) == name && !has_drive(name);
+}
+
+static wchar_t *locate(const char *name, const PstChildSetup *setup, Lookup look_up) {
+    if (*name == '\0')
+        return NULL;
+    if (!is_bare(name))
+        return look_up(name, setup->directory);
+    wchar_t *found = search_path(name, setup, look_up);
+    return found != NULL ? found : search_beside_self(name, look_up);
+}
+
+/* What a shell runs as "npm" is npm.cmd, so "not found" alone would puzzle. */
+static void refuse_missing(const char *name, const PstChildSetup *setup, GError **error) {
+    GString *message = g_string_new(NULL);
+    g_string_printf(message, "Cannot find the program \"%s\"", name);
+    if (is_bare(name))
+        g_string_append_printf(message, " in PATH, which is \"%s\", or beside this program.",
+                               pst_environment_get_path(setup->environment));
+    else
+        g_string_append(message, ": there is no such file.");
+
+    wchar_t *batch_file = locate(name, setup, try_batch_file);
+    if (batch_file != NULL) {
+        char *shown = pst_narrow(batch_file);
+        g_string_append_printf(message, " There is \"%s\", but " BATCH_FILE_ADVICE, shown);
+        g_free(shown);
+    }
+    g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_FOUND, message->str);
+    g_string_free(message, TRUE);
+    g_free(batch_file);
 }
 
 wchar_t *pst_program_find(const char *name, const PstChildSetup *setup, GError **error) {
-    if (!check_text(name, "the program's name", error) || !check_not_batch(name, name, error))
+    if (!pst_check_text(name, "the program's name", error) || !check_not_batch(name, name, error))
         return NULL;
-    wchar_t *found = get_last_part(name) != name || has_drive(name)
-                         ? follow_path(name, setup, error)
-                         : search_path(name, setup, error);
-    if (found == NULL)
+    wchar_t *found = locate(name, setup, try_program);
+    if (found == NULL && !is_bare(name))
+        found = try_path(name, "", setup->directory, 0);
+    if (found == NULL) {
+        refuse_missing(name, setup, error);
         return NULL;
+    }
     char *shown = pst_narrow(found);
     if (!check_not_batch(shown, name, error) || !check_image(found, name, error))
         g_clear_pointer(&found, g_free);

@@ -35,21 +35,26 @@ static gboolean begin_plan(Plan *plan, const PstChildSetup *setup, GError **erro
     *plan = (Plan){.setup = setup, .inherited = g_ptr_array_new_with_free_func(close_handle)};
     plan->startup.StartupInfo.cb = sizeof plan->startup;
     plan->startup.StartupInfo.dwFlags = STARTF_USESTDHANDLES;
-    if (setup->directory != NULL) {
-        plan->directory = pst_directory_find(setup->directory, error);
-        if (plan->directory == NULL)
-            return FALSE;
-    }
+    /* The task of a graphical program opens no window, so the busy cursor would stay for seconds.
+     */
+    if (setup->link != NULL)
+        plan->startup.StartupInfo.dwFlags |= STARTF_FORCEOFFFEEDBACK;
+    if (!pst_directory_find(setup->directory, &plan->directory, error))
+        return FALSE;
     if (setup->environment == NULL)
         return TRUE;
     plan->environment = pst_environment_block_new(setup->environment, error);
     return plan->environment != NULL;
 }
 
-static void clear_plan(Plan *plan) {
+static void clear_attributes(Plan *plan) {
     if (plan->startup.lpAttributeList != NULL)
         DeleteProcThreadAttributeList(plan->startup.lpAttributeList);
-    g_free(plan->startup.lpAttributeList);
+    g_clear_pointer(&plan->startup.lpAttributeList, g_free);
+}
+
+static void clear_plan(Plan *plan) {
+    clear_attributes(plan);
     g_free(plan->startup.StartupInfo.lpReserved2);
     pst_handle_clear(&plan->job);
     g_ptr_array_unref(plan->inherited);
@@ -155,37 +160,63 @@ static gboolean add_list(Plan *plan, DWORD_PTR attribute, HANDLE *handles, gsize
                                                n * sizeof *handles, NULL, NULL);
 }
 
-static gboolean add_attributes(Plan *plan, GError **error) {
+static gboolean set_attributes(Plan *plan, gboolean with_job) {
     SIZE_T size = 0;
+    clear_attributes(plan);
     InitializeProcThreadAttributeList(NULL, 2, 0, &size);
     LPPROC_THREAD_ATTRIBUTE_LIST list = g_malloc(size);
-    if (InitializeProcThreadAttributeList(list, 2, 0, &size)) {
-        plan->startup.lpAttributeList = g_steal_pointer(&list);
-        if (add_list(plan, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, plan->inherited->pdata,
-                     plan->inherited->len) &&
-            add_list(plan, PROC_THREAD_ATTRIBUTE_JOB_LIST, &plan->job, plan->job != NULL))
-            return TRUE;
+    if (!InitializeProcThreadAttributeList(list, 2, 0, &size)) {
+        g_free(list);
+        return FALSE;
     }
-    pst_fail(error, PROCSTART_ERROR_START_FAILED, "list the child's handles");
-    g_free(list);
-    return FALSE;
-}
-
-static gboolean is_graphical(void) {
-    return pst_module_get_headers(GetModuleHandleW(NULL))->OptionalHeader.Subsystem ==
-           IMAGE_SUBSYSTEM_WINDOWS_GUI;
+    plan->startup.lpAttributeList = list;
+    return add_list(plan, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, plan->inherited->pdata,
+                    plan->inherited->len) &&
+           add_list(plan, PROC_THREAD_ATTRIBUTE_JOB_LIST, &plan->job, with_job ? 1 : 0);
 }
 
 static DWORD choose_flags(const PstChildSetup *setup) {
     DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT;
     if (setup->own_group)
         flags |= CREATE_NEW_PROCESS_GROUP;
-    /* With no console to share, a console program would open a window for one of its own. A hidden
-     * console keeps its descendants from doing so too, but costs a process, so only the child of a
-     * graphical program gets one. */
+    /* With no console to share, a console program would open a window for one of its own. It gets a
+     * hidden one, since with none at all each of its own children would open that window. */
     if (GetConsoleCP() == 0)
-        flags |= is_graphical() ? CREATE_NO_WINDOW : DETACHED_PROCESS;
+        flags |= CREATE_NO_WINDOW;
     return flags;
+}
+
+static gboolean create(Plan *plan, const wchar_t *path, DWORD more_flags,
+                       PROCESS_INFORMATION *started) {
+    return CreateProcessW(path, plan->command_line, NULL, NULL, plan->inherited->len > 0,
+                          choose_flags(plan->setup) | more_flags, plan->environment,
+                          plan->directory, &plan->startup.StartupInfo, started);
+}
+
+/* A parent that dies between the two steps leaves a child that never ran. */
+static gboolean create_then_assign(Plan *plan, const wchar_t *path, PROCESS_INFORMATION *started) {
+    if (!set_attributes(plan, FALSE) || !create(plan, path, CREATE_SUSPENDED, started))
+        return FALSE;
+    if (AssignProcessToJobObject(plan->job, started->hProcess) &&
+        ResumeThread(started->hThread) != (DWORD)-1)
+        return TRUE;
+    DWORD failure = GetLastError();
+    TerminateProcess(started->hProcess, 1);
+    CloseHandle(started->hThread);
+    CloseHandle(started->hProcess);
+    SetLastError(failure);
+    return FALSE;
+}
+
+/* Some containers and sandboxes refuse the list of jobs, and yet let a process be assigned to one.
+ * Their errors do not say what was refused, so another cause is simply met twice. */
+static gboolean create_in_job(Plan *plan, const wchar_t *path, PROCESS_INFORMATION *started) {
+    if (set_attributes(plan, plan->job != NULL) && create(plan, path, 0, started))
+        return TRUE;
+    DWORD failure = GetLastError();
+    gboolean may_be_the_job = failure == ERROR_ACCESS_DENIED || failure == ERROR_NOT_SUPPORTED ||
+                              failure == ERROR_INVALID_PARAMETER || failure == ERROR_INVALID_HANDLE;
+    return plan->job != NULL && may_be_the_job && create_then_assign(plan, path, started);
 }
 
 static PstChild *launch(Plan *plan, const wchar_t *path, const char *const *argv, GError **error) {
@@ -193,14 +224,12 @@ static PstChild *launch(Plan *plan, const wchar_t *path, const char *const *argv
     PstChild *child = NULL;
     DWORD mode = 0;
     if (!add_grants(plan, error) || !add_arguments(plan, argv, error) ||
-        !pst_child_make_job(plan->setup, &plan->job, error) || !add_attributes(plan, error))
+        !pst_child_make_job(plan->setup, &plan->job, error))
         return NULL;
 
     /* A file that cannot be run must give an error, and not a dialog. */
     SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);
-    if (CreateProcessW(path, plan->command_line, NULL, NULL, plan->inherited->len > 0,
-                       choose_flags(plan->setup), plan->environment, plan->directory,
-                       &plan->startup.StartupInfo, &started)) {
+    if (create_in_job(plan, path, &started)) {
         CloseHandle(started.hThread);
         if (plan->setup->link != NULL)
             pst_link_give_to_child(plan->setup->link, started.hProcess);

@@ -18,8 +18,15 @@ wchar_t *pst_environment_block_new(char **environment, GError **error);
 /* The child's PATH, or else the caller's. Borrowed. */
 const char *pst_environment_get_path(char **environment);
 
-/* The absolute path. NOT_FOUND unless it is a directory. */
-wchar_t *pst_directory_find(const char *directory, GError **error);
+/* CONFIG, naming the field, if text is not UTF-8. */
+gboolean pst_check_text(const char *text, const char *field, GError **error);
+
+/* Also drops the trailing dots and spaces that Windows ignores. NULL if the path is malformed. */
+wchar_t *pst_path_make_absolute(const char *path);
+
+/* Gives the path to hand to CreateProcessW, which is NULL if the child can inherit the caller's
+ * directory. NOT_FOUND unless it is a directory, and CONFIG if its path is too long. */
+gboolean pst_directory_find(const char *directory, wchar_t **path, GError **error);
 
 /* The absolute path of a file that is safe to hand to CreateProcessW. */
 wchar_t *pst_program_find(const char *name, const PstChildSetup *setup, GError **error);

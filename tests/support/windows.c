@@ -115,15 +115,22 @@ gint64 test_os_run_isolated(const char *const *argv, int seconds) {
         .BasicLimitInformation.LimitFlags =
             JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_BREAKAWAY_OK,
     };
-    STARTUPINFOW startup = {.cb = sizeof startup};
+    STARTUPINFOW startup = {
+        .cb = sizeof startup,
+        .dwFlags = STARTF_USESTDHANDLES,
+        .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
+        .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
+        .hStdError = GetStdHandle(STD_ERROR_HANDLE),
+    };
+    /* A test has a console, as in a terminal. Otherwise each of its children would start one. */
+    DWORD flags = CREATE_SUSPENDED | (GetConsoleCP() == 0 ? CREATE_NO_WINDOW : 0);
     HANDLE job = CreateJobObjectW(NULL, NULL);
     wchar_t *line = join_arguments(argv);
     PROCESS_INFORMATION child;
     DWORD code;
 
     SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits);
-    if (!CreateProcessW(NULL, line, NULL, NULL, TRUE, CREATE_SUSPENDED, NULL, NULL, &startup,
-                        &child))
+    if (!CreateProcessW(NULL, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, &child))
         g_error("Cannot start %s: error %lu", argv[0], GetLastError());
     AssignProcessToJobObject(job, child.hProcess);
     ResumeThread(child.hThread);

@@ -9,4 +9,4 @@ endif()
 
 procstart_add_test(windows SOURCES programs.c crowds.c scribble.c
                    DEFINITIONS REPORT="$<TARGET_FILE:windows-report>" DEPENDS windows-report)
-procstart_add_test(windows-layer SOURCES link.c environment.c STATIC)
+procstart_add_test(windows-layer SOURCES link.c environment.c creation.c STATIC)

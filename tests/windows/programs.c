@@ -134,6 +134,59 @@ TEST(a_batch_file_is_refused_in_every_spelling) {
     procstart_launcher_free(launcher);
 }
 
+TEST(a_name_that_a_shell_would_take_for_a_batch_file_is_explained) {
+    ProcstartLauncher *launcher = procstart_launcher_new();
+    make_file("node/npm", "#!/bin/sh\n", -1);
+    make_file("node/npm.cmd", "@echo %*\r\n", -1);
+    make_file("node/build.bat", "@echo %*\r\n", -1);
+    procstart_launcher_setenv(launcher, "PATH", test_tmp_path("node"));
+    assert_refused(launcher, ARGV("npm"), PROCSTART_ERROR_NOT_FOUND,
+                   "npm.cmd\", but it is a batch");
+    assert_refused(NULL, ARGV(test_tmp_path("node/build")), PROCSTART_ERROR_NOT_FOUND, "build.bat");
+    procstart_launcher_free(launcher);
+}
+
+TEST(a_helper_beside_this_program_is_found_after_those_in_the_path) {
+    ProcstartLauncher *launcher = procstart_launcher_new();
+    procstart_launcher_setenv(launcher, "PATH", test_tmp_path("first"));
+    assert_reports(launcher, ARGV("windows-report", "program"), "\\windows-report.exe");
+    copy_report("first/windows-report.exe");
+    assert_reports(launcher, ARGV("windows-report", "program"), "first\\windows-report.exe");
+    procstart_launcher_free(launcher);
+}
+
+/* A volume without short names can only refuse. */
+TEST(a_directory_beyond_max_path_is_entered_or_refused_with_the_reason) {
+    ProcstartLauncher *launcher = procstart_launcher_new();
+    GError *error = NULL;
+    char *part = g_strnfill(100, 'd');
+    GString *path = g_string_new(test_tmp_dir());
+    g_string_prepend(path, "\\\\?\\");
+    for (int depth = 0; depth < 3; depth++) {
+        g_string_append_printf(path, "\\%s", part);
+        ck_assert_int_eq(g_mkdir(path->str, 0700), 0);
+    }
+    const char *plain = path->str + strlen("\\\\?\\");
+    procstart_launcher_set_cwd(launcher, plain);
+    ProcstartProcess *process = procstart_start_program(launcher, ARGV(REPORT, "input"), &error);
+    if (process == NULL && !test_is_under("wine")) {
+        ASSERT_ERROR(&error, PROCSTART_ERROR_CONFIG, "258 characters", "subst");
+    } else {
+        ASSERT_OK(process, error);
+        char **strings = run_report(launcher, ARGV(REPORT, "directory"));
+        char *inside = g_strconcat(strings[0], "\\mark", NULL);
+        ck_assert_int_eq(g_mkdir(inside, 0700), 0);
+        g_string_append(path, "\\mark");
+        ck_assert_int_eq(g_rmdir(path->str), 0);
+        g_free(inside);
+        g_strfreev(strings);
+    }
+    procstart_process_free(process);
+    procstart_launcher_free(launcher);
+    g_string_free(path, TRUE);
+    g_free(part);
+}
+
 TEST(a_program_is_not_taken_for_a_batch_file_by_part_of_its_path) {
     assert_reports(NULL, ARGV(copy_report("x.bat/t.cmd.exe"), "program"), "t.cmd.exe");
 }
