@@ -1,13 +1,19 @@
+/* Decoding an argument, running the task, and encoding its result. */
 #include "runner.h"
 
 #include "platform/self.h"
+#include "platform/thread.h"
 
 /* Enough for a struct of vectors or cache lines. */
 #define ALIGNMENT 64
 
 static void *allocate(const ProcstartType *type) {
     gsize size = pst_type_get_size(type);
-    return size > 0 ? g_aligned_alloc0(1, size, ALIGNMENT) : NULL;
+    if (size == 0)
+        return NULL;
+    guint8 *block = g_malloc0(size + ALIGNMENT - 1);
+    pst_keep_reachable(block); /* it lasts as long as the child */
+    return block + (0 - (guintptr)block) % ALIGNMENT;
 }
 
 void pst_runner_init(PstRunner *runner, const ProcstartTask *task, gboolean is_copy,

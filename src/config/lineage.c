@@ -1,10 +1,16 @@
 /* The facts of lineage.h. */
 #include "lineage.h"
 
+#include "platform/thread.h"
+
+#include <procstart/pool.h>
+
 static gint initialized;
 static gboolean is_child;
 static guint32 own_generation;
 static PstChildMain child_main;
+static int worker_index = -1;
+static guint worker_fork_count;
 
 gboolean pst_is_initialized(void) {
     return g_atomic_int_get(&initialized);
@@ -36,4 +42,13 @@ PstChildMain pst_get_child_main(void) {
 
 void pst_set_child_main(PstChildMain function) {
     child_main = function;
+}
+
+void pst_set_worker_index(int index) {
+    worker_index = index;
+    worker_fork_count = pst_get_fork_count();
+}
+
+int procstart_worker_get_index(void) {
+    return worker_fork_count == pst_get_fork_count() ? worker_index : -1;
 }

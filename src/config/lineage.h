@@ -20,4 +20,7 @@ void pst_set_generation(guint32 generation);
 PstChildMain pst_get_child_main(void);
 void pst_set_child_main(PstChildMain function);
 
+/* Sets what procstart_worker_get_index() gives. */
+void pst_set_worker_index(int index);
+
 #endif

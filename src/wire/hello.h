@@ -5,7 +5,7 @@
 #include "protocol.h"
 
 typedef enum {
-    PST_ROLE_TASK = 1,
+    PST_ROLE_TASK,
     PST_ROLE_SERVER,
     PST_ROLE_WORKER,
 } PstRole;
