@@ -9,6 +9,9 @@
  * main program. Safe in that module's constructor. */
 char *pst_module_pin(const void *address);
 
+/* FALSE if address lies in a shared object. */
+gboolean pst_module_is_program(const void *address);
+
 /* Text that tells builds of the module at address apart, read from the loaded image and not from
  * the file. NULL if the module carries nothing of the kind. */
 char *pst_module_get_build_id(const void *address);

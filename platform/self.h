@@ -4,18 +4,22 @@
 
 #include "object.h"
 
-/* Notes what pst_child_spawn_self() needs. argv may be NULL. */
+/* Notes what pst_child_spawn_self() needs. argv may be NULL. A later call takes the place of an
+ * earlier one. */
 void pst_self_init(int argc, char **argv);
 
 /* Whether the command line bears a child's mark. It works before main(). */
 gboolean pst_self_is_marked(void);
 
-/* After pst_self_init(), once: the link of a marked process. NULL with no error if it is unmarked,
- * and with one if the mark is false or must not be trusted. */
+/* After pst_self_init(), and until it gives one: the link of a marked process. NULL with no error
+ * if it is unmarked, and with one if the mark is false or must not be trusted. */
 PstObject *pst_self_take_link(GError **error);
 
 /* A copy of a variable, or NULL if it is unset or the program is set-uid. Safe in a constructor. */
 char *pst_self_get_setting(const char *name);
+
+/* The same, as the process was started with it. FALSE if the OS does not tell. */
+gboolean pst_self_get_first_setting(const char *name, char **value);
 
 /* The CPUs that this process may use, by affinity and quota. At least 1. */
 guint pst_self_count_cpus(void);

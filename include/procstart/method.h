@@ -6,13 +6,27 @@
 
 G_BEGIN_DECLS
 
+/* C++ can make a call outside any function, where there is no __func__. */
+#if defined(__cplusplus) && (defined(__GNUC__) || defined(__clang__) || _MSC_VER >= 1926)
+#define PROCSTART_FUNCTION_ __builtin_FUNCTION()
+#elif defined(__cplusplus)
+#define PROCSTART_FUNCTION_ NULL
+#else
+#define PROCSTART_FUNCTION_ __func__
+#endif
+
 /** The right to choose the global start method. It is never freed. */
 typedef struct ProcstartOwner ProcstartOwner;
 
-/** The first line of main(). In a child started by procstart it does not return. The first call
- * returns the owner; a later one logs a critical and returns NULL. */
-#define procstart_init(argc, argv) procstart_init_at(argc, argv, G_STRLOC)
+/** The first line of main(). In a child started by procstart it does not return. It returns the
+ * owner. If a library has called it earlier, that claim is undone, with a warning. Any other second
+ * call logs a critical and returns NULL. */
+#define procstart_init(argc, argv) procstart__init(argc, argv, G_STRLOC, PROCSTART_FUNCTION_)
 PROCSTART_API_ ProcstartOwner *procstart_init_at(int argc, char **argv, const char *where);
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*) */
+PROCSTART_API_ ProcstartOwner *procstart__init(int argc, char **argv, const char *where,
+                                               const char *function);
 
 /** How the process that runs a task comes to be. */
 typedef enum {

@@ -35,6 +35,10 @@ char *pst_module_pin(const void *address) {
     return path;
 }
 
+gboolean pst_module_is_program(const void *address) {
+    return pst_os_find_module(address) == NULL;
+}
+
 gboolean pst_module_load(const char *path, GError **error) {
     if (dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) != NULL)
         return TRUE;

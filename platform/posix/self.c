@@ -1,8 +1,11 @@
+/* What this process was started as, and what it may use. */
 #include "platform/self.h"
 
 #include "libc.h"
+#include "linux/proc.h"
 #include "os.h"
 #include "platform/link.h"
+#include "platform/thread.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -24,14 +27,16 @@ static const char *read_mark(const char *argument) {
 }
 
 void pst_self_init(int argc, char **argv) {
-    if (argv != NULL && argc > 0)
+    if (argv != NULL && argc > 0) {
+        pst_keep_reachable(program_name); /* another thread may be starting a child */
         program_name = g_strdup(argv[0]);
+    }
     if (argv != NULL && argc > 1) {
         mark = read_mark(argv[1]);
-    } else if (argv == NULL) {
-        /* The caller kept its arguments from us. A child must not run main() for that. */
-        static char **arguments;
-        arguments = pst_os_get_arguments();
+    } else {
+        /* The caller may have kept its arguments from us. A child must not run main() for that. */
+        char **arguments = pst_os_get_arguments();
+        pst_keep_reachable(arguments);
         if (arguments != NULL && g_strv_length(arguments) > 1)
             mark = read_mark(arguments[g_strv_length(arguments) - 1]);
     }
@@ -85,6 +90,23 @@ PstObject *pst_self_take_link(GError **error) {
 
 char *pst_self_get_setting(const char *name) {
     return PST_IS_SET_UID() ? NULL : g_strdup(getenv(name));
+}
+
+/* setenv() and unsetenv() leave alone the strings that the kernel put on the stack. */
+gboolean pst_self_get_first_setting(const char *name, char **value) {
+    gsize size = 0;
+    char *text = NULL;
+#ifdef __linux__
+    if (!PST_IS_SET_UID())
+        text = pst_proc_read("/proc/self/environ", &size);
+#endif
+    if (text == NULL)
+        return FALSE;
+    char **environment = pst_split_strings(text, size);
+    *value = g_strdup(g_environ_getenv(environment, name));
+    g_free(environment);
+    g_free(text);
+    return TRUE;
 }
 
 guint pst_self_count_cpus(void) {

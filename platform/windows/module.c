@@ -31,6 +31,11 @@ char *pst_module_pin(const void *address) {
     return path;
 }
 
+gboolean pst_module_is_program(const void *address) {
+    HMODULE module = find_module(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
+    return module == NULL || module == GetModuleHandleW(NULL);
+}
+
 /* A CodeView record holds a GUID that the linker makes anew for each build. */
 static void append_debug_id(GString *id, const guint8 *base, const IMAGE_OPTIONAL_HEADER *header) {
     enum {

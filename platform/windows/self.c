@@ -5,10 +5,15 @@
 #include "platform/link.h"
 #include "spawn.h"
 
+#include <corecrt_startup.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
+
+#ifdef __MINGW32__ /* Its headers lack this part of the UCRT. */
+_CRTIMP char **__cdecl _get_initial_narrow_environment(void);
+#endif
 
 typedef struct {
     DWORD volume, index_high, index_low, size;
@@ -36,7 +41,8 @@ static Identity identify(const wchar_t *path) {
 
 void pst_self_init(int argc, char **argv) {
     (void)argc, (void)argv;
-    g_free(program);
+    if (program != NULL)
+        return;
     program = pst_module_get_path(NULL);
     program_identity = identify(program);
 }
@@ -139,6 +145,22 @@ char *pst_self_get_setting(const char *name) {
     g_free(wide);
     g_free(wide_name);
     return value;
+}
+
+/* Windows keeps no first environment. The C runtime's copy is the nearest thing, and is in the ANSI
+ * code page. */
+gboolean pst_self_get_first_setting(const char *name, char **value) {
+    gsize length = strlen(name);
+    char **entry = _get_initial_narrow_environment();
+    if (entry == NULL)
+        return FALSE;
+    while (*entry != NULL &&
+           (g_ascii_strncasecmp(*entry, name, length) != 0 || (*entry)[length] != '='))
+        entry++;
+    if (*entry != NULL && !g_str_is_ascii(*entry))
+        return FALSE;
+    *value = *entry != NULL ? g_strdup(*entry + length + 1) : NULL;
+    return TRUE;
 }
 
 static BOOL WINAPI swallow_interrupt(DWORD event) {

@@ -1,3 +1,4 @@
+/* Queueing the lines of the debug log, and logging them. */
 #include "debug.h"
 
 #include "platform/thread.h"

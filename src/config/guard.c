@@ -1,11 +1,9 @@
+/* The rules by which the global start method is chosen, and the record of who tried. */
 #include "guard.h"
 
 #include "debug.h"
 #include "methods.h"
 #include "platform/thread.h"
-#include "settings.h"
-
-#include <string.h>
 
 #define MAX_HISTORY 64
 
@@ -22,7 +20,10 @@ typedef struct {
 } Attempt;
 
 static struct {
-    ProcstartOwner owner;
+    ProcstartOwner owners[PST_INIT_IN_MAIN + 1]; /* by rank; only that of owner_rank counts */
+    PstInitRank owner_rank;
+    GPtrArray *init_calls; /* the places of the calls so far */
+    guint n_outranked;     /* those of them that came before the owner's */
     gboolean is_child;
     PstChoice chosen; /* zero until set or override succeeds */
     char *first_user;
@@ -51,30 +52,21 @@ static const char *or_unknown(const char *where) {
 
 /* With a bad PROCSTART_METHOD it fails, and still gives spawn. */
 static gboolean read_choice(ProcstartMethod *method, const char **chooser, GError **error) {
-    gboolean ok = pst_setting_get_method(method, error);
-    *chooser = *method != 0 ? "chosen by PROCSTART_METHOD" : "the default";
     if (state.chosen.method != 0) {
         *method = state.chosen.method;
         *chooser = state.chosen.chooser;
+        return TRUE;
     }
+    gboolean ok = pst_setting_get_method(method, error);
+    if (*method == 0)
+        *chooser = "the default";
+    else if (pst_setting_method_is_operators())
+        *chooser = "chosen by PROCSTART_METHOD";
+    else
+        *chooser = "the default, by a PROCSTART_METHOD that was set inside the process";
     if (*method == 0)
         *method = PROCSTART_METHOD_SPAWN;
     return ok;
-}
-
-ProcstartOwner *pst_guard_take_owner(const char *where) {
-    lock();
-    char *first = g_strdup(state.is_child ? "the start of this child" : state.owner.where);
-    if (first == NULL)
-        state.owner.where = g_strdup(or_unknown(where));
-    unlock();
-    if (first == NULL)
-        return &state.owner;
-    g_log(G_LOG_DOMAIN, G_LOG_LEVEL_CRITICAL,
-          "procstart_init() at %s is ignored: it has already run, at %s. Only main() calls it.",
-          or_unknown(where), first);
-    g_free(first);
-    return NULL;
 }
 
 ProcstartMethod procstart_get_method(void) {
@@ -86,7 +78,7 @@ ProcstartMethod procstart_get_method(void) {
     return method;
 }
 
-/* "spawn, the default, in use since train()". */
+/* "spawn, the default, first used by train()". */
 static char *describe_state(void) {
     ProcstartMethod method;
     const char *chooser;
@@ -128,6 +120,63 @@ static void remember(const char *event) {
     g_queue_push_tail(&state.history, g_strdup(event));
 }
 
+/* Returns the warning. */
+static char *undo_claim(const char *new_where) {
+    char *before = describe_state();
+    char *warning = g_strdup_printf(
+        "procstart_init() at %s ran before the application's call at %s, and its claim on the "
+        "start method is undone. The method was %s. Only main() calls procstart_init(); a library "
+        "uses a launcher with a method of its own.",
+        state.owners[state.owner_rank].where, new_where, before);
+    remember(warning);
+    g_free(before);
+    g_clear_pointer(&state.first_user, g_free);
+    g_free(state.chosen.chooser);
+    state.chosen = (PstChoice){0, NULL};
+    return warning;
+}
+
+/* Returns how many came before. */
+static guint note_init_call(const char *where) {
+    if (state.init_calls == NULL)
+        state.init_calls = g_ptr_array_new();
+    guint n_before = state.init_calls->len;
+    if (n_before < MAX_HISTORY)
+        g_ptr_array_add(state.init_calls, g_strdup(where));
+    return n_before;
+}
+
+ProcstartOwner *pst_guard_take_owner(const char *where, PstInitRank rank, gboolean in_child) {
+    ProcstartOwner *owner = NULL;
+    char *complaint = NULL;
+    where = or_unknown(where);
+    lock();
+    guint n_before = note_init_call(where);
+    if (state.is_child || rank <= state.owner_rank) {
+        complaint = g_strdup_printf(
+            "procstart_init() at %s is ignored: it has already run, at %s. Only main() calls it.",
+            where,
+            state.is_child ? "the start of this child" : state.owners[state.owner_rank].where);
+    } else {
+        if (state.owner_rank != PST_INIT_NONE)
+            complaint = undo_claim(where);
+        state.owner_rank = rank;
+        state.n_outranked = n_before;
+        owner = &state.owners[rank];
+        owner->where = g_strdup(where);
+        /* Now, since main() may write over its first environment, as setproctitle() does. */
+        if (!in_child)
+            (void)pst_setting_method_is_operators();
+    }
+    unlock();
+
+    if (complaint != NULL && !in_child)
+        g_log(G_LOG_DOMAIN, owner != NULL ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_CRITICAL, "%s",
+              complaint);
+    g_free(complaint);
+    return owner;
+}
+
 static gboolean is_blank(const char *text) {
     while (text != NULL && g_ascii_isspace(*text))
         text++;
@@ -138,19 +187,19 @@ static const char *object_to_caller(const Attempt *attempt) {
     if (state.is_child)
         return "A child inherits its parent's method and cannot change it. Use a launcher with a "
                "method of its own.";
-    if (attempt->owner != &state.owner || state.owner.where == NULL)
+    if (state.owner_rank == PST_INIT_NONE || attempt->owner != &state.owners[state.owner_rank])
         return "Only the owner, which procstart_init() returns to the application, chooses the "
                "global method. A library uses a launcher with a method of its own.";
     return NULL;
 }
 
-static const char *object_to_change(const Attempt *attempt, ProcstartMethod from_variable) {
+static const char *object_to_change(const Attempt *attempt, ProcstartMethod operators_choice) {
     ProcstartMethod present;
     const char *chooser;
     read_choice(&present, &chooser, NULL);
     if (attempt->overriding && is_blank(attempt->reason))
         return "An override needs a reason.";
-    if (from_variable != 0 && (attempt->overriding || attempt->method != present))
+    if (operators_choice != 0 && (attempt->overriding || attempt->method != present))
         return "The operator's choice stands. Change or unset PROCSTART_METHOD, or use a launcher "
                "with a method of its own.";
     gboolean fixed = state.chosen.method != 0 || state.first_user != NULL || state.n_starting > 0;
@@ -204,13 +253,16 @@ static gboolean judge(const Attempt *attempt, char **warning, GError **error) {
     if (objection != NULL)
         return refuse(attempt, objection, error);
 
-    ProcstartMethod from_variable;
-    if (!pst_setting_get_method(&from_variable, error) || !pst_check_method(attempt->method, error))
+    /* A variable that was set inside the process yields to the owner, even if it is bad. */
+    ProcstartMethod operators_choice = 0;
+    if (pst_setting_method_is_operators() && !pst_setting_get_method(&operators_choice, error))
         return FALSE;
-    objection = object_to_change(attempt, from_variable);
+    if (!pst_check_method(attempt->method, error))
+        return FALSE;
+    objection = object_to_change(attempt, operators_choice);
     if (objection != NULL)
         return refuse(attempt, objection, error);
-    if (attempt->overriding || (from_variable == 0 && state.chosen.method == 0))
+    if (attempt->overriding || (operators_choice == 0 && state.chosen.method == 0))
         *warning = accept(attempt);
     return TRUE;
 }
@@ -262,35 +314,27 @@ void pst_guard_end_use(const char *user) {
     unlock();
 }
 
-/* The settings, then the chosen method as one letter with its chooser. */
-void pst_guard_export(GString *out) {
-    for (int i = 0; i < PST_N_SETTINGS; i++)
-        g_string_append_c(g_string_append(out, pst_setting_get_text((PstSetting)i)), '\0');
+void pst_guard_export(PstGuardRecord *record) {
     lock();
-    g_string_append_c(out, (char)('0' + state.chosen.method));
-    if (state.chosen.chooser != NULL)
-        g_string_append(out, state.chosen.chooser);
+    *record = (PstGuardRecord){
+        .method_is_operators = pst_setting_method_is_operators(),
+        .method = (int)state.chosen.method,
+        .chooser = g_strdup(state.chosen.chooser),
+        .owner_rank = (int)state.owner_rank,
+        .outranked_calls = g_new0(char *, state.n_outranked + 1),
+    };
+    for (int i = 0; i < PST_N_SETTINGS; i++)
+        record->settings[i] = g_strdup(pst_setting_get_text((PstSetting)i));
+    for (guint i = 0; i < state.n_outranked; i++)
+        record->outranked_calls[i] = g_strdup(state.init_calls->pdata[i]);
     unlock();
-    g_string_append_c(out, '\0');
 }
 
-gboolean pst_guard_import(const char *data, gsize size) {
-    const char *fields[PST_N_SETTINGS + 1];
-    for (gsize i = 0, at = 0; i < G_N_ELEMENTS(fields); at += strlen(fields[i++]) + 1) {
-        if (at >= size || data[size - 1] != '\0')
-            return FALSE;
-        fields[i] = data + at;
-    }
-    const char *choice = fields[PST_N_SETTINGS];
-    if (choice[0] != '0' && pst_method_find((ProcstartMethod)(choice[0] - '0')) == NULL)
-        return FALSE;
-
+void pst_guard_import(const PstGuardRecord *record) {
     lock();
-    for (int i = 0; i < PST_N_SETTINGS; i++)
-        pst_setting_inherit((PstSetting)i, fields[i]);
+    pst_settings_inherit(record->settings, record->method_is_operators);
     g_free(state.chosen.chooser);
-    state.chosen = (PstChoice){(ProcstartMethod)(choice[0] - '0'),
-                               choice[0] != '0' ? g_strdup(choice + 1) : NULL};
+    state.chosen = (PstChoice){(ProcstartMethod)record->method, g_strdup(record->chooser)};
     state.is_child = TRUE;
     /* So that a forked child explains the method as a spawned one does. */
     g_clear_pointer(&state.first_user, g_free);
@@ -298,7 +342,6 @@ gboolean pst_guard_import(const char *data, gsize size) {
         g_queue_clear_full(&state.history, g_free);
     state.n_forgotten = 0;
     unlock();
-    return TRUE;
 }
 
 void procstart_forbid_fork_at(const char *reason, const char *where) {

@@ -5,19 +5,23 @@
 
 #include <procstart/pool.h>
 
-static gint initialized;
+static gint init_rank;
 static gboolean is_child;
 static guint32 own_generation;
 static PstChildMain child_main;
 static int worker_index = -1;
 static guint worker_fork_count;
 
-gboolean pst_is_initialized(void) {
-    return g_atomic_int_get(&initialized);
+PstInitRank pst_get_init_rank(void) {
+    return (PstInitRank)g_atomic_int_get(&init_rank);
 }
 
-void pst_note_initialized(void) {
-    g_atomic_int_set(&initialized, TRUE);
+void pst_set_init_rank(PstInitRank rank) {
+    g_atomic_int_set(&init_rank, rank);
+}
+
+gboolean pst_is_initialized(void) {
+    return pst_get_init_rank() != PST_INIT_NONE;
 }
 
 gboolean pst_is_child(void) {

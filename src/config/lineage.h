@@ -4,8 +4,19 @@
 
 #include "platform/fork.h"
 
+/* Where a call of procstart_init() stands. The call of the highest rank owns the start method, and
+ * is where spawned children turn aside. */
+typedef enum {
+    PST_INIT_NONE,
+    PST_INIT_IN_LIBRARY, /* in a shared object */
+    PST_INIT_IN_PROGRAM, /* in the program, and not known to be in main() */
+    PST_INIT_IN_MAIN,
+} PstInitRank;
+
+/* That of the owner's call. A process that was spawned under a lower one knows fewer tasks. */
+PstInitRank pst_get_init_rank(void);
+void pst_set_init_rank(PstInitRank rank);
 gboolean pst_is_initialized(void);
-void pst_note_initialized(void);
 
 gboolean pst_is_child(void);
 void pst_note_child(void);

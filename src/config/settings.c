@@ -1,3 +1,4 @@
+/* Reading the PROCSTART_* variables. */
 #include "settings.h"
 
 #include "methods.h"
@@ -11,6 +12,12 @@ static const char *const names[PST_N_SETTINGS] = {"PROCSTART_METHOD", "PROCSTART
                                                   "PROCSTART_DEBUG"};
 static char *texts[PST_N_SETTINGS];
 static gboolean loaded;
+
+static enum {
+    METHOD_SOURCE_UNKNOWN, /* a child is told, and so is spared the look at its first environment */
+    METHOD_FROM_OPERATOR,
+    METHOD_FROM_INSIDE,
+} method_source;
 
 /* In a static program another constructor may get here first, so readers call this too. */
 static void load(void) {
@@ -30,11 +37,38 @@ const char *pst_setting_get_text(PstSetting setting) {
     return texts[setting] != NULL ? texts[setting] : "";
 }
 
-void pst_setting_inherit(PstSetting setting, const char *text) {
-    if (strcmp(text, pst_setting_get_text(setting)) == 0)
+static void replace_text(PstSetting setting, const char *text) {
+    if (g_strcmp0(text, pst_setting_get_text(setting)) == 0)
         return;
     g_free(texts[setting]);
     texts[setting] = g_strdup(text);
+}
+
+void pst_settings_inherit(char *const *inherited, gboolean method_is_operators) {
+    for (int i = 0; i < PST_N_SETTINGS; i++)
+        replace_text((PstSetting)i, inherited[i]);
+    method_source = method_is_operators ? METHOD_FROM_OPERATOR : METHOD_FROM_INSIDE;
+}
+
+/* The operator's value stands even if a library has changed or removed it. */
+static void find_method_source(void) {
+    char *first = NULL;
+    method_source = METHOD_FROM_OPERATOR;
+    if (!pst_self_get_first_setting(names[PST_SETTING_METHOD], &first))
+        return;
+    char *value = first != NULL ? pst_trim_value(first) : NULL;
+    if (value != NULL && *value != '\0')
+        replace_text(PST_SETTING_METHOD, first);
+    else
+        method_source = METHOD_FROM_INSIDE;
+    g_free(value);
+    g_free(first);
+}
+
+gboolean pst_setting_method_is_operators(void) {
+    if (method_source == METHOD_SOURCE_UNKNOWN)
+        find_method_source();
+    return method_source == METHOD_FROM_OPERATOR;
 }
 
 /* NULL if it is unset or blank. */
@@ -55,6 +89,8 @@ static gboolean refuse(PstSetting setting, const char *problem, const char *vali
 }
 
 gboolean pst_setting_get_method(ProcstartMethod *method, GError **error) {
+    if (method_source == METHOD_SOURCE_UNKNOWN)
+        find_method_source();
     char *value = get_value(PST_SETTING_METHOD);
     *method = 0;
     gboolean known = value == NULL || procstart_method_from_string(value, method, NULL);

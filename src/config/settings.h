@@ -18,8 +18,12 @@ typedef enum {
 /* The text as it was typed; empty if unset. */
 const char *pst_setting_get_text(PstSetting setting);
 
+/* Whether PROCSTART_METHOD is as the process was started with it. Otherwise code inside the process
+ * set it before the library loaded. Call it, and read the method, under the guard's lock. */
+gboolean pst_setting_method_is_operators(void);
+
 /* Only in a new child, which has no other thread of the library's. */
-void pst_setting_inherit(PstSetting setting, const char *text);
+void pst_settings_inherit(char *const *inherited, gboolean method_is_operators);
 
 /* Each gives 0 if the variable is unset, and CONFIG if it is bad. */
 gboolean pst_setting_get_method(ProcstartMethod *method, GError **error);

@@ -3,15 +3,28 @@
 
 struct PstSnapshot {
     const ProcstartLauncher *launcher;
-    gboolean child_is_copy;
+    PstHello hello; /* but for its role */
     char **environment;
 };
+
+static void fill_in_hello(PstHello *hello, const ProcstartLauncher *launcher,
+                          gboolean child_is_copy) {
+    hello->foreign = launcher->executable != NULL;
+    hello->copy = child_is_copy;
+    hello->generation = pst_get_generation() + 1;
+    pst_guard_export(&hello->guard);
+    hello->size_limit = launcher->size_limit;
+    hello->memory_limit = launcher->memory_limit;
+}
 
 PstSnapshot *pst_snapshot_take(const ProcstartLauncher *launcher, PstLaunchUse use,
                                gboolean child_is_copy, GError **error) {
     (void)error;
     PstSnapshot *snapshot = g_atomic_rc_box_new(PstSnapshot);
-    *snapshot = (PstSnapshot){launcher, child_is_copy, pst_launcher_make_environment(launcher)};
+    *snapshot =
+        (PstSnapshot){.launcher = launcher, .environment = pst_launcher_make_environment(launcher)};
+    if (use != PST_LAUNCH_PROGRAM)
+        fill_in_hello(&snapshot->hello, launcher, child_is_copy);
     /* The background thread starts replacements, and must not read it while the host changes it. */
     if (snapshot->environment == NULL && use == PST_LAUNCH_POOL)
         snapshot->environment = g_get_environ();
@@ -23,7 +36,9 @@ PstSnapshot *pst_snapshot_ref(PstSnapshot *snapshot) {
 }
 
 static void clear_snapshot(gpointer data) {
-    g_strfreev(((PstSnapshot *)data)->environment);
+    PstSnapshot *snapshot = data;
+    pst_hello_clear(&snapshot->hello);
+    g_strfreev(snapshot->environment);
 }
 
 void pst_snapshot_unref(PstSnapshot *snapshot) {
@@ -40,8 +55,7 @@ char **pst_snapshot_get_environment(const PstSnapshot *snapshot) {
 }
 
 void pst_snapshot_queue_greeting(PstSnapshot *snapshot, PstRole role, PstOutbox *outbox) {
-    const ProcstartLauncher *launcher = snapshot->launcher;
-    PstHello hello = {role, launcher->executable != NULL, snapshot->child_is_copy,
-                      launcher->size_limit, launcher->memory_limit};
+    PstHello hello = snapshot->hello;
+    hello.role = role;
     pst_hello_add(outbox, &hello);
 }

@@ -1,33 +1,42 @@
-/* Writing and reading the greeting. */
+/* Writing and reading the greeting, which crosses like any other described struct. */
 #include "hello.h"
 
-#include "src/config/guard.h"
-#include "src/config/lineage.h"
+PROCSTART_DEFINE_ENUM(PstRole);
 
-/* A HELLO's body: role, foreign, copy, 0, generation (4), size limit (8), memory limit (8), and the
- * guard's state. */
-#define HELLO_SIZE 24
+PROCSTART_DEFINE_STRUCT(PstGuardRecord, PROCSTART_FIELD_FIXED(PstGuardRecord, settings, string),
+                        PROCSTART_FIELD(PstGuardRecord, method_is_operators, boolean),
+                        PROCSTART_FIELD(PstGuardRecord, method, int),
+                        PROCSTART_FIELD(PstGuardRecord, chooser, string),
+                        PROCSTART_FIELD(PstGuardRecord, owner_rank, int),
+                        PROCSTART_FIELD(PstGuardRecord, outranked_calls, strv));
+
+PROCSTART_DEFINE_STRUCT(PstHello, PROCSTART_FIELD(PstHello, role, PstRole),
+                        PROCSTART_FIELD(PstHello, foreign, boolean),
+                        PROCSTART_FIELD(PstHello, copy, boolean),
+                        PROCSTART_FIELD(PstHello, generation, uint32),
+                        PROCSTART_FIELD(PstHello, guard, PstGuardRecord),
+                        PROCSTART_FIELD(PstHello, size_limit, uint64),
+                        PROCSTART_FIELD(PstHello, memory_limit, uint64));
 
 void pst_hello_add(PstOutbox *outbox, const PstHello *hello) {
-    guint8 head[HELLO_SIZE] = {(guint8)hello->role, hello->foreign != FALSE, hello->copy != FALSE};
-    pst_put_number(head + 4, pst_get_generation() + 1, 4);
-    pst_put_number(head + 8, hello->size_limit, 8);
-    pst_put_number(head + 16, hello->memory_limit, 8);
-    GString *body = g_string_append_len(g_string_sized_new(127), (const char *)head, sizeof head);
-    pst_guard_export(body);
-    pst_outbox_add_copy(outbox, (PstLabel){.kind = PST_FRAME_HELLO}, body->str, body->len);
-    g_string_free(body, TRUE);
+    guint8 room[512];
+    PstEncoded body = {.data = room, .capacity = sizeof room};
+    /* Only a lack of memory fails this. The child then reports an empty greeting. */
+    pst_encode(PROCSTART_TYPE(PstHello), hello, 0, G_MAXUINT64, &body, NULL);
+    pst_outbox_add_copy(outbox, (PstLabel){.kind = PST_FRAME_HELLO}, body.data, body.size);
+    pst_encoded_clear(&body);
 }
 
-gboolean pst_hello_accept(const PstFrame *frame, PstHello *hello) {
-    const guint8 *body = frame->body.data;
-    if (frame->label.kind != PST_FRAME_HELLO || frame->body.size < HELLO_SIZE ||
-        !pst_guard_import((const char *)body + HELLO_SIZE, frame->body.size - HELLO_SIZE))
-        return FALSE;
-    *hello = (PstHello){(PstRole)body[0], body[1], body[2], pst_get_number(body + 8, 8),
-                        pst_get_number(body + 16, 8)};
-    pst_set_generation((guint32)pst_get_number(body + 4, 4));
-    if (hello->foreign)
-        pst_registry_set_foreign(TRUE);
-    return TRUE;
+gboolean pst_hello_read(const PstFrame *frame, PstHello *hello, GError **error) {
+    if (frame->label.kind == PST_FRAME_HELLO &&
+        pst_decode(PROCSTART_TYPE(PstHello), &frame->body, 0, hello, NULL))
+        return TRUE;
+    g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_MISMATCH,
+                        "The child does not understand its parent's greeting. Link both programs "
+                        "with the same version of procstart.");
+    return FALSE;
+}
+
+void pst_hello_clear(PstHello *hello) {
+    procstart_clear(PstHello, hello);
 }
