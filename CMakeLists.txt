@@ -23,8 +23,11 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROCSTART_GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.74)
+include(cmake/ProcstartGLib.cmake)
+procstart_find_glib(GLOBAL)
+if(NOT PROCSTART_GLIB_FOUND)
+    message(FATAL_ERROR "${PROCSTART_GLIB_PROBLEM}")
+endif()
 
 include(cmake/CompilerFlags.cmake)
 include(cmake/Library.cmake)

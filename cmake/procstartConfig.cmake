@@ -1,11 +1,10 @@
 # Gives procstart::procstart, procstart::procstart_static and procstart_add_method_tests().
 
-include(CMakeFindDependencyMacro)
-find_dependency(PkgConfig)
-pkg_check_modules(PROCSTART_GLIB QUIET IMPORTED_TARGET glib-2.0>=2.74)
+include("${CMAKE_CURRENT_LIST_DIR}/ProcstartGLib.cmake")
+procstart_find_glib()
 if(NOT PROCSTART_GLIB_FOUND)
     set(procstart_FOUND FALSE)
-    set(procstart_NOT_FOUND_MESSAGE "procstart needs GLib 2.74 or newer, which pkg-config did not find.")
+    set(procstart_NOT_FOUND_MESSAGE "${PROCSTART_GLIB_PROBLEM}")
     return()
 endif()
 

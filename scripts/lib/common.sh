@@ -74,7 +74,7 @@ need_build_tools() {
     need gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev
     insist "a C compiler" "command -v ${CC:-cc}" CMake "command -v cmake" Ninja "command -v ninja" \
         pkg-config "command -v pkg-config" \
-        "GLib 2.74 or newer with its headers" "pkg-config --atleast-version=2.74 glib-2.0"
+        "GLib 2.68 or newer with its headers" "pkg-config --atleast-version=2.68 glib-2.0"
 }
 
 need_test_tools() {
