@@ -48,6 +48,10 @@ else()
     set(host_install_dir ${CMAKE_INSTALL_LIBEXECDIR})
     file(RELATIVE_PATH library_to_host ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR})
     set(system_libraries ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
+    check_symbol_exists(shm_open sys/mman.h PST_HAVE_SHM_OPEN)
+    if(NOT PST_HAVE_SHM_OPEN) # glibc before 2.34
+        list(APPEND system_libraries rt)
+    endif()
 endif()
 
 add_library(procstart SHARED ${sources})

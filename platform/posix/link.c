@@ -5,6 +5,7 @@
 #include "platform/link.h"
 
 #include "os.h"
+#include "platform/wait.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -19,6 +20,10 @@
 
 /* macOS refuses a write whose parts add up to more than INT_MAX. */
 #define MAX_TRANSFER ((gsize)1 << 30)
+
+/* How often, a millisecond apart, to try again while the user has too many descriptors in transit.
+ * Channels leave room for links, so that passes unless another program is the cause. */
+#define MAX_RETRIES 200
 
 #ifndef MSG_NOSIGNAL
 #define MSG_NOSIGNAL 0 /* then the socket has SO_NOSIGPIPE */
@@ -66,6 +71,19 @@ static void attach_objects(struct msghdr *message, Control *control, PstObject *
         memcpy(CMSG_DATA(header) + i * sizeof(int), &objects[i]->fd, sizeof(int));
 }
 
+static ssize_t send_message(int fd, const struct msghdr *message) {
+    for (int retries = 0;;) {
+        ssize_t count = sendmsg(fd, message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        /* This is what macOS says when the descriptors do not fit in a nearly full socket. */
+        if (count < 0 && errno == EMSGSIZE && message->msg_controllen > 0)
+            errno = EAGAIN;
+        if (count < 0 && errno == ETOOMANYREFS && retries++ < MAX_RETRIES)
+            g_usleep(1000);
+        else if (count >= 0 || errno != EINTR)
+            return count;
+    }
+}
+
 static PstIo write_batch(PstObject *link, const PstSpan *spans, gsize n_spans,
                          PstObject *const *objects, gsize n_objects, gsize *moved, GError **error) {
     struct iovec parts[PST_LINK_MAX_SPANS];
@@ -81,10 +99,7 @@ static PstIo write_batch(PstObject *link, const PstSpan *spans, gsize n_spans,
     if (n_objects > 0)
         attach_objects(&message, &control, objects, n_objects);
 
-    ssize_t count;
-    do
-        count = sendmsg(link->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-    while (count < 0 && errno == EINTR);
+    ssize_t count = send_message(link->fd, &message);
     if (count < 0)
         return judge_failure("write to the connection", error);
     *moved = (gsize)count;
@@ -178,6 +193,26 @@ static gboolean refuse_objects(GError **error) {
     return FALSE;
 }
 
+static ssize_t receive_message(PstObject *link, struct msghdr *message, gboolean block) {
+    for (gboolean lost = FALSE;;) {
+        message->msg_controllen = sizeof(Control);
+        ssize_t count =
+            recvmsg(link->fd, message, pst_os_receive_flags | (block ? 0 : MSG_DONTWAIT));
+        if (count >= 0) {
+            message->msg_flags |= lost ? MSG_CTRUNC : 0;
+            return count;
+        }
+        /* Where a process has no room for the descriptors, the BSDs drop them and fail the call.
+         * The bytes are left for the next one. */
+        if ((errno == EMSGSIZE || errno == EMFILE) && !lost)
+            lost = TRUE;
+        else if (errno == EAGAIN && block)
+            pst_wait(&(PstWaitItem){.object = link}, 1, -1);
+        else if (errno != EINTR)
+            return count;
+    }
+}
+
 PstIo pst_link_read(PstObject *link, void *data, gsize size, gboolean block, gsize *moved,
                     GError **error) {
     *moved = 0;
@@ -187,11 +222,7 @@ PstIo pst_link_read(PstObject *link, void *data, gsize size, gboolean block, gsi
     Control control;
     struct iovec part = {.iov_base = data, .iov_len = MIN(size, MAX_TRANSFER)};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control};
-    ssize_t count;
-    do {
-        message.msg_controllen = sizeof control;
-        count = recvmsg(link->fd, &message, pst_os_receive_flags | (block ? 0 : MSG_DONTWAIT));
-    } while (count < 0 && errno == EINTR);
+    ssize_t count = receive_message(link, &message, block);
     if (count < 0)
         return judge_failure("read from the connection", error);
 

@@ -81,8 +81,10 @@ static gpointer wrap(PstObject *link, GError **error) {
 }
 
 const ProcstartType *procstart__type_channel(void) {
-    static const PstObjectClass object_class = {"channel", unwrap, wrap,
-                                                (GDestroyNotify)procstart_channel_unref};
+    static const PstObjectClass object_class = {.name = "channel",
+                                                .unwrap = unwrap,
+                                                .wrap = wrap,
+                                                .unref = (GDestroyNotify)procstart_channel_unref};
     static gpointer type;
     return pst_type_for_objects(&type, &object_class);
 }

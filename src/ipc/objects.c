@@ -43,7 +43,8 @@ static gpointer wrap_handle(PstObject *object, GError **error) {
 }
 
 const ProcstartType *procstart__type_handle(void) {
-    static const PstObjectClass object_class = {"handle", unwrap, wrap_handle, unref};
+    static const PstObjectClass object_class = {
+        .name = "handle", .unwrap = unwrap, .wrap = wrap_handle, .unref = unref};
     static gpointer type;
     return pst_type_for_objects(&type, &object_class);
 }
@@ -73,7 +74,8 @@ static gpointer wrap_shared(PstObject *object, GError **error) {
 }
 
 const ProcstartType *procstart__type_shared(void) {
-    static const PstObjectClass object_class = {"shared", unwrap, wrap_shared, unref};
+    static const PstObjectClass object_class = {
+        .name = "shared", .unwrap = unwrap, .wrap = wrap_shared, .unref = unref};
     static gpointer type;
     return pst_type_for_objects(&type, &object_class);
 }

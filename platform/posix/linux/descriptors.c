@@ -12,7 +12,6 @@ int pst_os_pipe(int fds[2]) {
     return pipe2(fds, O_CLOEXEC);
 }
 
-/* Linux queues a write of up to 32 KiB as one packet, which makes it atomic. */
 int pst_os_socketpair(int fds[2]) {
     return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds);
 }

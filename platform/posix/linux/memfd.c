@@ -1,5 +1,7 @@
-/* Shared memory is a sealed memfd, which has no name and does not count against /dev/shm. */
+/* Shared memory is a sealed memfd, which has no name and does not count against /dev/shm.
+ * Where memfd_create() is missing, as under WSL 1, or forbidden, it is a file in /dev/shm. */
 #include "../os.h"
+#include "../shm.h"
 #include "cgroup.h"
 #include "proc.h"
 
@@ -90,10 +92,20 @@ static gboolean reserve(int fd, gsize size) {
         gsize step = MIN(size - done, HUGE_PAGE);
         if (fallocate(fd, 0, (off_t)done, (off_t)step) == 0)
             done += step;
+        else if (errno == EOPNOTSUPP || errno == ENOSYS)
+            return ftruncate(fd, (off_t)size) == 0;
         else if (errno != EINTR)
             return FALSE;
     }
     return TRUE;
+}
+
+static int open_memfd(void) {
+    return memfd_create("procstart", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+}
+
+static gboolean means_no_memfd(int number) {
+    return number == ENOSYS || number == EPERM || number == EACCES;
 }
 
 int pst_os_open_memory(gsize size) {
@@ -101,11 +113,15 @@ int pst_os_open_memory(gsize size) {
         errno = ENOMEM;
         return -1;
     }
-    int fd = memfd_create("procstart", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = open_memfd();
+    gboolean sealable = fd >= 0;
+    if (fd < 0 && means_no_memfd(errno))
+        fd = pst_shm_open();
     if (fd < 0)
         return -1;
     take_huge_pages(fd, size);
-    if (reserve(fd, size) && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+    if (reserve(fd, size) &&
+        (!sealable || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0))
         return fd;
     int saved = errno;
     close(fd);
@@ -113,9 +129,19 @@ int pst_os_open_memory(gsize size) {
     return -1;
 }
 
+static gboolean lacks_memfd(void) {
+    int fd = open_memfd();
+    if (fd >= 0)
+        close(fd);
+    return fd < 0 && means_no_memfd(errno);
+}
+
+/* A seal is asked only of a process that could have set one itself. */
 gboolean pst_os_memory_is_fixed(int fd, const struct stat *status) {
     int seals = fcntl(fd, F_GET_SEALS);
-    return seals >= 0 && (seals & F_SEAL_SHRINK) && status->st_blocks >= status->st_size / 512;
+    if (seals < 0 || !(seals & F_SEAL_SHRINK))
+        return lacks_memfd();
+    return status->st_blocks >= status->st_size / 512;
 }
 
 /* Filling fresh memory is mostly page faults, and huge pages need 512 times fewer. The whole block

@@ -1,13 +1,14 @@
 /* macOS has no pipe2() and no SOCK_CLOEXEC. The library's own spawns close everything anyway. */
 #include "../os.h"
 
-#include "platform/link.h"
-
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define SOCKET_BUFFER (4 * PST_LINK_ATOMIC_SIZE)
+#define SOCKET_BUFFER (128 * 1024)
+
+/* More than the most descriptors take, so that a socket which is ready has room for them. */
+#define LOW_WATER 4096
 
 const int pst_os_receive_flags = 0;
 
@@ -25,13 +26,14 @@ static void set_option(int fd, int name, int value) {
     setsockopt(fd, SOL_SOCKET, name, &value, sizeof value);
 }
 
-/* The BSDs give a socket 8 KiB, and split a write unless it is within the low-water mark. */
+/* The BSDs give a socket only 8 KiB. macOS ignores MSG_DONTWAIT when it sends. */
 int pst_os_socketpair(int fds[2]) {
     int result = socketpair(AF_UNIX, SOCK_STREAM, 0, fds);
     for (int i = 0; result == 0 && i < 2; i++) {
         set_option(fds[i], SO_SNDBUF, SOCKET_BUFFER);
         set_option(fds[i], SO_RCVBUF, SOCKET_BUFFER);
-        set_option(fds[i], SO_SNDLOWAT, PST_LINK_ATOMIC_SIZE);
+        set_option(fds[i], SO_SNDLOWAT, LOW_WATER);
+        fcntl(fds[i], F_SETFL, O_NONBLOCK);
 #ifdef SO_NOSIGPIPE
         set_option(fds[i], SO_NOSIGPIPE, 1);
 #endif

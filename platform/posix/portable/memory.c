@@ -1,24 +1,10 @@
-/* POSIX shared memory, whose name is removed before it is used. */
+/* Shared memory from shm_open(), which cannot be sealed. */
 #include "../os.h"
+#include "../shm.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-static int open_unnamed(void) {
-    static gint count;
-    for (int attempt = 0; attempt < 100; attempt++) {
-        char name[32]; /* the most that macOS takes */
-        g_snprintf(name, sizeof name, "/procstart%x.%x", (unsigned)getpid(),
-                   (unsigned)g_atomic_int_add(&count, 1) ^ (unsigned)g_get_monotonic_time() << 12);
-        int fd = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
-        if (fd >= 0)
-            shm_unlink(name);
-        if (fd >= 0 || errno != EEXIST)
-            return fd;
-    }
-    return -1;
-}
 
 /* Returns an errno. macOS has no call to reserve, and backs the memory with swap as needed. */
 static int reserve(int fd, gsize size) {
@@ -36,7 +22,7 @@ static int reserve(int fd, gsize size) {
 }
 
 int pst_os_open_memory(gsize size) {
-    int fd = open_unnamed();
+    int fd = pst_shm_open();
     int failure = fd >= 0 ? reserve(fd, size) : 0;
     if (failure == 0)
         return fd;
