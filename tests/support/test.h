@@ -45,8 +45,8 @@ extern ProcstartOwner *test_owner;
 
 /* Slow and unusual surroundings */
 
-/* Whether this runs under "asan", "tsan", "valgrind", "qemu", "wine", "no-pidfd", "portable" or
- * "coverage". */
+/* Whether this runs under "asan", "tsan", "valgrind", "qemu", "wine", "no-pidfd", "portable",
+ * "bsd-traits", "gvisor", "emulation" (of a whole machine) or "coverage". */
 gboolean test_is_under(const char *what);
 
 /* ThreadSanitizer and qemu let no thread start in the copy of a process that had several. */
