@@ -2,9 +2,9 @@
 # sources and architectures stay as they are.
 # shellcheck shell=bash disable=SC2154
 
-# private_apt ARCHITECTURE ARGUMENT...
+# private_apt ARCHITECTURE ARGUMENT...: from this machine's release, or the one in $DEBIAN_SUITE.
 private_apt() {
-    local state=$cache/apt/$1
+    local state=$cache/apt/$1${DEBIAN_SUITE:+-$DEBIAN_SUITE}
     local options=(-o Dir::Etc::sourceparts="$state/sources" -o Dir::Etc::sourcelist=/dev/null
         -o Dir::State::lists="$state/lists" -o Dir::State::status="$state/status"
         -o Dir::Cache="$state" -o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none
@@ -15,6 +15,9 @@ private_apt() {
         [[ $1 == source ]] && types='deb-src'
         mkdir -p "$state/sources" "$state/lists/partial" "$state/archives/partial"
         sed "s/^Types:.*/Types: $types/" "$sources" >"$state/sources/debian.sources"
+        if [[ -n ${DEBIAN_SUITE-} ]]; then # The first entry is the main archive.
+            sed -i "s/^Suites:.*/Suites: $DEBIAN_SUITE/; /^\$/q" "$state/sources/debian.sources"
+        fi
         : >"$state/status"
         quietly apt-get "${options[@]}" update
         touch "$state/status.ready"

@@ -1,8 +1,38 @@
 # The legs of scripts/matrix. Each runs in a subshell, with $leg its name and $folder its build.
 # shellcheck shell=bash disable=SC2154,SC2034
 
-all_legs=(linux windows i386 aarch64 s390x musl glib-latest asan tsan valgrind portable no-pidfd
-    coverage cross packaging fuzz macos freebsd)
+# The one list of legs: the name, whether .ci/run has it, and what it runs. A leg called a-b is the
+# function leg_a_b.
+leg_table() {
+    cat <<'END'
+linux        -   the suite on this machine, with the slow tests
+asan         ci  the suite under AddressSanitizer and UBSan
+tsan         ci  the suite under ThreadSanitizer
+valgrind     -   the suite under Memcheck
+coverage     -   the suite, with a report of lines and branches in build/coverage/report
+no-pidfd     ci  the suite with the pidfd calls failing, as before Linux 5.3
+gvisor       ci  the suite on gVisor, another kernel
+linux-5.10   -   the suite on that kernel under qemu, without fault injection
+glib-oldest  ci  the suite on GLib 2.68; needs micromamba
+glib-latest  -   the suite on conda-forge's newest GLib, with _FORTIFY_SOURCE; needs micromamba
+musl         -   the suite on another C library
+i386         -   the suite with 32-bit pointers
+aarch64      -   the suite under qemu-user; needs Linux 6.7 and user namespaces
+s390x        -   the same, big-endian
+portable     -   the suite on the code for macOS and FreeBSD, as far as Linux can run it
+bsd-traits   ci  a model: portable, with the traits of those kernels injected
+macos        -   nothing: it compiles and links, with zig and a stub of GLib; needs micromamba
+freebsd      -   the same for FreeBSD
+windows      ci  the suite, built by MinGW-w64, under Wine
+clang-cl     -   the suite in MSVC mode, on Microsoft's C runtime under Wine; needs micromamba
+cross        -   an x86-64 parent with i386 and s390x workers
+packaging    ci  each way to install and consume the library, its exports and its ABI
+fuzz         ci  every libFuzzer target, each for FUZZ_SECONDS or 20 seconds
+END
+}
+
+# Half the time to compile, for a leg that is not about the optimiser.
+lightly_optimised=(-DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1)
 
 # Notes what the table will say of this leg, should it get no further.
 if_it_ends_now() { echo "$1" >"$results/$leg.status"; }
@@ -34,8 +64,14 @@ check() {
     run_suite "$folder" "$@" "${ctest_options[@]}"
 }
 
-# Tests that only run the compiler or a script would be the same on every leg.
-check_suite() { check -LE 'tools|packaging'; }
+# Tests that only run the compiler or a script would be the same on every leg. Fault injection takes
+# long, and scripts/test has done it under every method, so in CI a leg leaves it out, for all
+# methods or those in $faults_left_out.
+check_suite() {
+    local left_out=()
+    ((!in_ci)) || left_out=(-E "^faults\\.(${faults_left_out:-spawn|fork|forkserver})\$")
+    check -LE 'tools|packaging' "${left_out[@]}" "$@"
+}
 
 leg_linux() {
     compile_native
@@ -43,7 +79,22 @@ leg_linux() {
 }
 
 leg_windows() {
-    cross_compile windows
+    cross_compile windows "${lightly_optimised[@]}"
+    suite_wrapper=("$root/scripts/with-wine" "$folder")
+    check_suite
+}
+
+# The first build hides clang's attributes, so that GLib has no g_autoptr, as with the real cl. It
+# has only the library, the examples and tests/plain.
+leg_clang_cl() {
+    local options=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=/O1)
+    folder=$builds/cl
+    cross_compile clang-cl "${options[@]}" -DCMAKE_C_FLAGS='/WX -U__has_attribute'
+    suite_wrapper=("$root/scripts/with-wine" "$folder")
+    if_it_ends_now FAILED
+    run_suite "$folder"
+    folder=$builds/clang-cl
+    cross_compile clang-cl "${options[@]}" -DCMAKE_C_FLAGS=/WX
     suite_wrapper=("$root/scripts/with-wine" "$folder")
     check_suite
 }
@@ -70,6 +121,11 @@ leg_musl() {
     check_suite
 }
 
+leg_glib_oldest() {
+    cross_compile glib-oldest "${lightly_optimised[@]}"
+    check_suite
+}
+
 # With the hardening that Ubuntu and Fedora switch on, which brings warnings of its own.
 leg_glib_latest() {
     cross_compile glib-latest -DCMAKE_C_FLAGS=-D_FORTIFY_SOURCE=2
@@ -92,6 +148,7 @@ sanitizer_options=allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:hand
 
 leg_asan() {
     export ASAN_OPTIONS=$sanitizer_options UBSAN_OPTIONS=print_stacktrace=1
+    faults_left_out='spawn|fork'
     sanitize address,undefined
 }
 
@@ -110,9 +167,34 @@ leg_valgrind() {
     TEST_UNDER=valgrind check_suite
 }
 
+compile_portable() {
+    folder=$builds/portable
+    compile -DPROCSTART_PORTABLE=ON "${lightly_optimised[@]}"
+}
+
 leg_portable() {
-    compile -DPROCSTART_PORTABLE=ON
+    compile_portable
     check_suite
+}
+
+leg_bsd_traits() {
+    compile_portable
+    suite_wrapper=(env LD_PRELOAD="$folder/bin/bsd-traits.so")
+    success="passed, as a model"
+    TEST_UNDER=bsd-traits check_suite
+}
+
+leg_gvisor() {
+    need runsc
+    compile_native
+    suite_wrapper=("$root/scripts/with-gvisor")
+    TEST_UNDER=gvisor check_suite
+}
+
+leg_linux_5_10() {
+    compile_native
+    suite_wrapper=("$root/scripts/with-linux")
+    TEST_UNDER=emulation check_suite -E '^faults\.'
 }
 
 leg_no_pidfd() {
@@ -161,8 +243,10 @@ leg_packaging() {
 
 leg_fuzz() {
     need clang libclang-rt-dev
-    targets=(fuzz-messages)
-    CC=clang compile -DPROCSTART_FUZZ=ON -DPROCSTART_FUZZ_SECONDS="${FUZZ_SECONDS:-20}"
+    if_it_ends_now "FAILED to build"
+    CC=clang configure "$folder" -DPROCSTART_FUZZ=ON -DPROCSTART_FUZZ_SECONDS="${FUZZ_SECONDS:-20}"
+    mapfile -t targets < <(ninja -C "$folder" -t targets all | sed -n 's/^\(fuzz-[a-z0-9-]*\): phony$/\1/p')
+    build "$folder" "${targets[@]}"
     check -L fuzz
 }
 

@@ -1,0 +1,31 @@
+/* What Microsoft's headers have and Wine 8's lack. It is appended to Wine's windows.h. */
+#ifndef MISSING_FROM_WINE
+#define MISSING_FROM_WINE
+
+#define PIPE_REJECT_REMOTE_CLIENTS 0x8
+#define IsReparseTagNameSurrogate(tag) ((tag)&0x20000000)
+
+#define JobObjectCpuRateControlInformation ((JOBOBJECTINFOCLASS)15)
+#define JOB_OBJECT_CPU_RATE_CONTROL_ENABLE 0x1
+#define JOB_OBJECT_CPU_RATE_CONTROL_HARD_CAP 0x4
+typedef struct {
+    DWORD ControlFlags;
+    DWORD CpuRate;
+} JOBOBJECT_CPU_RATE_CONTROL_INFORMATION;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+__int64 _InterlockedExchange64(__int64 volatile *target, __int64 value);
+#pragma intrinsic(_InterlockedExchange64)
+#define InterlockedExchange64 _InterlockedExchange64
+
+__declspec(dllimport) BOOL WINAPI GetProcessHandleCount(HANDLE process, DWORD *count);
+__declspec(dllimport) unsigned __cdecl _set_abort_behavior(unsigned flags, unsigned mask);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
