@@ -35,6 +35,9 @@ typedef struct ProcstartChannel ProcstartChannel;
 /** Memory that processes share. */
 typedef struct ProcstartShared ProcstartShared;
 
+/** A mutex or semaphore that processes share. Since 0.2.0. */
+typedef struct ProcstartLock ProcstartLock;
+
 /** The ProcstartType of the token T. */
 #define PROCSTART_TYPE(T) (procstart__type_##T())
 
@@ -77,6 +80,9 @@ PROCSTART_BUILT_IN_(variant, GVariant *);
 PROCSTART_BUILT_IN_(handle, ProcstartHandle *);
 PROCSTART_BUILT_IN_(channel, ProcstartChannel *);
 PROCSTART_BUILT_IN_(shared, ProcstartShared *);
+
+/** A lock, which holds an OS object too and may be NULL. Since 0.2.0. */
+PROCSTART_BUILT_IN_(lock, ProcstartLock *);
 
 /** A raw address. Legal only in the argument of a fork start or of a fork pool's initializer. */
 PROCSTART_BUILT_IN_(inherited, void *);

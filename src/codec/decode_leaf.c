@@ -313,7 +313,8 @@ out:
     return variant;
 }
 
-static gpointer get_object(PstDecoder *decoder, const ProcstartType *type) {
+/* Reads an index into the objects that came with the bytes. (transfer none) */
+static PstObject *take_object(PstDecoder *decoder, const ProcstartType *type) {
     const GPtrArray *objects = decoder->source->objects;
     guint64 index;
     if (!pst_decode_number(decoder, PROCSTART_TYPE(uint64), (guint8 *)&index))
@@ -323,8 +324,29 @@ static gpointer get_object(PstDecoder *decoder, const ProcstartType *type) {
                       "is a %s that did not come with the bytes.", type->name);
         return NULL;
     }
+    return objects->pdata[index];
+}
+
+static gpointer get_object(PstDecoder *decoder, const ProcstartType *type) {
+    const PstObjectClass *object_class = type->object_class;
+    gboolean is_placed = object_class->wrap_placed != NULL;
+    if (is_placed && !pst_decode_tuple(decoder, 3))
+        return NULL;
+    PstObject *object = take_object(decoder, type);
+    if (object == NULL)
+        return NULL;
+
     GError *cause = NULL;
-    gpointer wrapped = type->object_class->wrap(objects->pdata[index], &cause);
+    gpointer wrapped;
+    if (is_placed) {
+        guint32 place;
+        PstObject *file = take_object(decoder, type);
+        if (file == NULL || !pst_decode_number(decoder, PROCSTART_TYPE(uint32), (guint8 *)&place))
+            return NULL;
+        wrapped = object_class->wrap_placed(object, file, place, &cause);
+    } else {
+        wrapped = object_class->wrap(object, &cause);
+    }
     if (wrapped == NULL)
         pst_walk_pass_on(&decoder->walk, "cannot be received", cause);
     return wrapped;

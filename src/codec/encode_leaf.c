@@ -173,8 +173,21 @@ static void unref_object(gpointer object) {
     pst_object_unref(object);
 }
 
-static gboolean put_object(PstEncoder *encoder, const ProcstartType *type, gpointer value) {
+/* Lists the object, and writes its index. With once, it is not listed a second time. */
+static gboolean put_object_index(PstEncoder *encoder, PstObject *object, gboolean once) {
     PstEncoded *out = encoder->out;
+    if (out->objects == NULL)
+        out->objects = g_ptr_array_new_with_free_func(unref_object);
+    guint index;
+    if (!once || !g_ptr_array_find(out->objects, object, &index)) {
+        index = out->objects->len;
+        g_ptr_array_add(out->objects, pst_object_ref(object));
+    }
+    return pst_encode_head(encoder, PST_CBOR_UNSIGNED, index);
+}
+
+static gboolean put_object(PstEncoder *encoder, const ProcstartType *type, gpointer value) {
+    const PstObjectClass *object_class = type->object_class;
     if (encoder->n_keys != 0)
         return pst_walk_fail(
             &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
@@ -185,10 +198,15 @@ static gboolean put_object(PstEncoder *encoder, const ProcstartType *type, gpoin
                              "is a %s, an OS object that plain bytes cannot hold.\nSend it in an "
                              "argument, in a result or over a channel.",
                              type->name);
-    if (out->objects == NULL)
-        out->objects = g_ptr_array_new_with_free_func(unref_object);
-    g_ptr_array_add(out->objects, pst_object_ref(type->object_class->unwrap(value)));
-    return pst_encode_head(encoder, PST_CBOR_UNSIGNED, out->objects->len - 1);
+    PstObject *object = object_class->unwrap(value);
+    if (object_class->get_place == NULL)
+        return put_object_index(encoder, object, FALSE);
+
+    guint32 place;
+    PstObject *file = object_class->get_place(value, &place);
+    return pst_encode_head(encoder, PST_CBOR_ARRAY, 3) &&
+           put_object_index(encoder, object, FALSE) && put_object_index(encoder, file, TRUE) &&
+           pst_encode_head(encoder, PST_CBOR_UNSIGNED, place);
 }
 
 static gboolean put_inherited(PstEncoder *encoder, gpointer address) {

@@ -33,6 +33,11 @@ typedef struct {
     PstObject *(*unwrap)(gpointer value);                /* (transfer none) */
     gpointer (*wrap)(PstObject *object, GError **error); /* takes a reference of its own */
     GDestroyNotify unref;                                /* must take NULL */
+
+    /* For a value that also has a place in a memory file, which other values may share. Both are
+     * NULL otherwise. wrap_placed is then called instead of wrap. */
+    PstObject *(*get_place)(gpointer value, guint32 *place); /* (transfer none) */
+    gpointer (*wrap_placed)(PstObject *object, PstObject *file, guint32 place, GError **error);
 } PstObjectClass;
 
 /* Builds the type once, and keeps it in *once. */

@@ -81,7 +81,7 @@ TEST(every_type_and_field_form_crosses_both_ways) {
     }
 }
 
-TEST(runs_that_are_long_enough_to_be_lent_cross) {
+TEST(runs_that_are_long_enough_to_be_borrowed_cross) {
     char *text = g_strnfill(300000, 'x');
     GBytes *bytes = g_bytes_new(text, 300000);
     GString *buffer = g_string_new(text);

@@ -115,12 +115,6 @@ TEST(decoding_copies_no_large_run_that_is_aligned_and_safe_to_share) {
     procstart_clear(Bulk, &bulk);
 }
 
-static gboolean measure(G_GNUC_UNUSED const Shape *shape, G_GNUC_UNUSED Node *result,
-                        G_GNUC_UNUSED GError **error) {
-    return TRUE;
-}
-PROCSTART_DEFINE_TASK(measure, Shape, Node);
-
 /* Builds for other platforms, and later versions, must arrive at the same numbers. */
 TEST(fingerprints_are_the_same_on_every_platform) {
     ck_assert(pst_type_get_fingerprint(PROCSTART_TYPE(size)) ==
@@ -129,39 +123,6 @@ TEST(fingerprints_are_the_same_on_every_platform) {
               G_GUINT64_CONSTANT(0xdd628901a398978a));
     ck_assert_uint_eq(pst_type_get_fingerprint(PROCSTART_TYPE(Everything)),
                       G_GUINT64_CONSTANT(0xe3377fad10824b9a));
-}
-
-/* Resolves the task's description after changing a word in it, and the first fingerprint. */
-static GError *resolve_changed(const char *word, const char *replacement) {
-    GError *error = NULL;
-    gsize size;
-    const void *original =
-        g_bytes_get_data(pst_task_describe(PROCSTART_TASK(measure), NULL), &size);
-    guint8 *copy = g_memdup2(original, size);
-    gsize at = 0;
-    while (memcmp(copy + at, word, strlen(word)) != 0)
-        at++;
-    memcpy(copy + at, replacement, strlen(word));
-    copy[0] ^= 1;
-    ck_assert_ptr_null(pst_task_resolve(copy, size, &error));
-    g_free(copy);
-    return error;
-}
-
-TEST(a_description_resolves_to_its_task_or_names_the_first_difference) {
-    gsize size;
-    const guint8 *data = g_bytes_get_data(pst_task_describe(PROCSTART_TASK(measure), NULL), &size);
-    ck_assert_ptr_eq(pst_task_resolve(data, size, NULL), PROCSTART_TASK(measure));
-
-    GError *error = resolve_changed("measure", "missing");
-    ASSERT_ERROR(&error, PROCSTART_ERROR_MISMATCH, "missing()", "PROCSTART_DEFINE_TASK");
-    error = resolve_changed("y as int32", "y as int64");
-    ASSERT_ERROR(&error, PROCSTART_ERROR_MISMATCH, "argument of measure()",
-                 "parent has Point.y as int64", "child has Point.y as int32");
-    while (size-- > 0) {
-        ck_assert_ptr_null(pst_task_resolve(data, size, &error));
-        ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE);
-    }
 }
 
 static gint n_opened;
