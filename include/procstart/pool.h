@@ -27,9 +27,12 @@ PROCSTART_API_ ProcstartPool *procstart_pool_new(const ProcstartLauncher *launch
 PROCSTART_API_ guint procstart_pool_get_n_workers(ProcstartPool *pool);
 
 /** Before the start: fn runs once in each worker, where its argument then lives until the worker
- * exits. Its result is dropped, and the time limit does not hold for it. */
-#define procstart_pool_set_initializer(pool, fn, arg, error)                                       \
-    procstart_pool_set_initializer_full(pool, PROCSTART_ARG_(fn, arg), error)
+ * exits. Its result is dropped, and the time limit does not hold for it.
+ *
+ *     procstart_pool_set_initializer(pool, fn, arg, error)
+ */
+#define procstart_pool_set_initializer(pool, fn, ...)                                              \
+    procstart_pool_set_initializer_full(pool, PROCSTART_ARG_1_(fn, __VA_ARGS__))
 PROCSTART_API_ gboolean procstart_pool_set_initializer_full(ProcstartPool *pool,
                                                             const ProcstartTask *task,
                                                             const void *arg, GError **error);
@@ -56,17 +59,22 @@ PROCSTART_API_ gboolean procstart_pool_close(ProcstartPool *pool, GError **error
 PROCSTART_API_ void procstart_pool_free(ProcstartPool *pool);
 
 /** Runs fn on n arguments and fills n results, in order. The first failure stops the rest, names
- * its index and zeroes all results. Other items may have run. */
-#define procstart_pool_map(pool, fn, args, results, n, error)                                      \
-    procstart_pool_map_full(pool, PROCSTART_ARG_(fn, args), PROCSTART_RESULT_(fn, results), n,     \
-                            error)
+ * its index and zeroes all results. Other items may have run.
+ *
+ *     procstart_pool_map(pool, fn, args, results, n, error)
+ */
+#define procstart_pool_map(pool, fn, ...)                                                          \
+    procstart_pool_map_full(pool, PROCSTART_ARG_RESULT_2_(fn, __VA_ARGS__))
 PROCSTART_API_ gboolean procstart_pool_map_full(ProcstartPool *pool, const ProcstartTask *task,
                                                 const void *args, void *results, gsize n,
                                                 GError **error);
 
-/** Queues one item, which succeeds or fails alone. The argument is encoded before this returns. */
-#define procstart_pool_submit(pool, fn, arg, error)                                                \
-    procstart_pool_submit_full(pool, PROCSTART_ARG_(fn, arg), error)
+/** Queues one item, which succeeds or fails alone. The argument is encoded before this returns.
+ *
+ *     procstart_pool_submit(pool, fn, arg, error)
+ */
+#define procstart_pool_submit(pool, fn, ...)                                                       \
+    procstart_pool_submit_full(pool, PROCSTART_ARG_1_(fn, __VA_ARGS__))
 PROCSTART_API_ ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool,
                                                            const ProcstartTask *task,
                                                            const void *arg, GError **error);

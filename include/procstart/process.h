@@ -11,16 +11,22 @@ G_BEGIN_DECLS
 typedef struct ProcstartProcess ProcstartProcess;
 
 /** Runs the task fn in a new process and waits for it. The result is overwritten, and zeroed on
- * failure; free what it owns with procstart_clear(). */
-#define procstart_call(launcher, fn, arg, result, error)                                           \
-    procstart_call_full(launcher, PROCSTART_ARG_(fn, arg), PROCSTART_RESULT_(fn, result), error)
+ * failure; free what it owns with procstart_clear().
+ *
+ *     procstart_call(launcher, fn, arg, result, error)
+ */
+#define procstart_call(launcher, fn, ...)                                                          \
+    procstart_call_full(launcher, PROCSTART_ARG_RESULT_1_(fn, __VA_ARGS__))
 PROCSTART_API_ gboolean procstart_call_full(const ProcstartLauncher *launcher,
                                             const ProcstartTask *task, const void *arg,
                                             void *result, GError **error);
 
-/** Starts the task fn in a new process. The argument has been sent when this returns. */
-#define procstart_start(launcher, fn, arg, error)                                                  \
-    procstart_start_full(launcher, PROCSTART_ARG_(fn, arg), error)
+/** Starts the task fn in a new process. The argument has been sent when this returns.
+ *
+ *     procstart_start(launcher, fn, arg, error)
+ */
+#define procstart_start(launcher, fn, ...)                                                         \
+    procstart_start_full(launcher, PROCSTART_ARG_1_(fn, __VA_ARGS__))
 PROCSTART_API_ ProcstartProcess *procstart_start_full(const ProcstartLauncher *launcher,
                                                       const ProcstartTask *task, const void *arg,
                                                       GError **error);

@@ -6,9 +6,11 @@
 #define PROCSTART_REGISTRY_MACROS_H
 
 #include "base.h"
+#include "registry-checks.h"
 
-#include <limits.h>
-#include <stddef.h>
+#ifdef __GNUC__ /* See registry-checks.h. */
+#pragma GCC system_header
+#endif
 
 struct ProcstartType;
 struct ProcstartTask;
@@ -35,7 +37,10 @@ struct ProcstartTask;
 #endif
 
 /* PROCSTART_CONSTRUCTOR_(name) { ... } runs when its module loads, where possible before the
- * module's ordinary constructors. The name must be unique in the module. */
+ * module's ordinary constructors.
+ *
+ * With cl the entry is static, so that two files may use one name. An optimiser would drop it, but
+ * for the pointer to it that the linker is told to keep. */
 #if defined(_MSC_VER) && !defined(__clang__)
 #pragma section(".CRT$XCT", read)
 #ifdef _M_IX86
@@ -45,8 +50,9 @@ struct ProcstartTask;
 #endif
 #define PROCSTART_CONSTRUCTOR_(fn)                                                                 \
     static void fn(void);                                                                          \
-    PROCSTART_EXTERN_ __declspec(allocate(".CRT$XCT")) void (*const fn##_entry)(void) = fn;        \
-    PROCSTART_KEEP_(fn##_entry) static void fn(void)
+    __declspec(allocate(".CRT$XCT")) static void (*const fn##_entry)(void) = fn;                   \
+    PROCSTART_EXTERN_ __declspec(selectany) void (*const *const fn##_keep)(void) = &fn##_entry;    \
+    PROCSTART_KEEP_(fn##_keep) static void fn(void)
 #elif defined(__APPLE__)
 #define PROCSTART_CONSTRUCTOR_(fn) __attribute__((constructor)) static void fn(void)
 #else
@@ -78,7 +84,14 @@ enum {
     PROCSTART_FORM_PTR_ARRAY_ = 5,
     PROCSTART_FORM_TABLE_ = 6,
     PROCSTART_FORM_CASE_ = 7,
-    PROCSTART_FORM_SKIP_ = 8
+    PROCSTART_FORM_SKIP_ = 8,
+    PROCSTART_FORM_BLOB_ = 9,
+    PROCSTART_FORM_POINTERS_ = 10,
+    PROCSTART_FORM_LIST_ = 11,
+    PROCSTART_FORM_SLIST_ = 12,
+    PROCSTART_FORM_GARRAY_ = 13,
+    PROCSTART_FORM_REF_ = 14,
+    PROCSTART_FORM_OPTIONAL_ = 15
 };
 
 typedef const struct ProcstartType *(*ProcstartGetter_)(void);
@@ -97,6 +110,15 @@ PROCSTART_API_ void procstart__add_field(struct ProcstartType *type, int form, c
 PROCSTART_API_ void procstart__set_selector(struct ProcstartType *type, const char *name,
                                             gsize offset, gsize size, gboolean is_signed,
                                             gint64 value);
+/* The dimensions of the fixed array m that was added last, and the sizes of m[0], m[0][0] and
+ * m[0][0][0]. A size counts only if it is that of an array. */
+PROCSTART_API_ void procstart__set_rows(struct ProcstartType *type, int rank, gsize first,
+                                        gsize second, gsize third);
+/* A member of PROCSTART_FIELDS: a value if rank is 0, else an array of one or two dimensions. */
+PROCSTART_API_ void procstart__add_deduced(struct ProcstartType *type, const char *name,
+                                           gsize offset, gsize size, gsize alignment,
+                                           ProcstartGetter_ target, int rank, gsize row_size);
+PROCSTART_API_ void procstart__set_clear(struct ProcstartType *type, GDestroyNotify clear_element);
 PROCSTART_API_ void procstart__set_enum(struct ProcstartType *type, gboolean is_signed);
 PROCSTART_API_ void procstart__set_proxy(struct ProcstartType *type, ProcstartGetter_ stand_in,
                                          ProcstartThunk_ to, ProcstartThunk_ from,
@@ -110,6 +132,7 @@ PROCSTART_API_ void procstart__set_callback(struct ProcstartType *type);
 PROCSTART_API_ const struct ProcstartType *procstart__publish_type(gpointer *once,
                                                                    struct ProcstartType *type);
 PROCSTART_API_ void procstart__free_element(const struct ProcstartType *type, gpointer element);
+PROCSTART_API_ void procstart__clear_element(const struct ProcstartType *type, gpointer element);
 
 PROCSTART_API_ const struct ProcstartTask *
 procstart__register_task(gpointer *once, gpointer *module, const char *name, ProcstartGetter_ in,
@@ -119,162 +142,6 @@ PROCSTART_API_ void procstart__register_callback(gpointer *module, const char *n
 
 G_END_DECLS
 
-/* ---- compile-time checks. C only warns of most wrong pointers, so each is an assertion ---- */
-
-#ifdef __cplusplus
-
-extern "C++" {
-#include <type_traits>
-
-template <class C, class P> struct procstart__reads : std::is_same<const C, const P> {};
-template <> struct procstart__reads<char *, const char *> : std::true_type {};
-template <> struct procstart__reads<char *, const char *const> : std::true_type {};
-
-template <class C> struct procstart__pointer {
-    template <class P> static const void *in(P *p) {
-        static_assert(procstart__reads<C, P>::value, "procstart: the argument has the wrong type");
-        return p;
-    }
-    template <class P> static void *out(P *p) {
-        static_assert(std::is_same<C, P>::value, "procstart: the result has the wrong type");
-        return p;
-    }
-    template <class V = C, class = typename std::enable_if<std::is_void<V>::value>::type>
-    static const void *in(decltype(nullptr)) {
-        return nullptr;
-    }
-    template <class V = C, class = typename std::enable_if<std::is_void<V>::value>::type>
-    static void *out(decltype(nullptr)) {
-        return nullptr;
-    }
-};
-
-template <class I, bool = std::is_enum<I>::value> struct procstart__signed : std::is_signed<I> {
-    static_assert(std::is_integral<I>::value, "procstart: an integer or enum has the wrong type");
-};
-template <class E>
-struct procstart__signed<E, true> : std::is_signed<typename std::underlying_type<E>::type> {};
-
-/* Converts to any pointer, as void * does in C. */
-struct procstart__any {
-    const void *pointer;
-    template <class P> operator P *() const {
-        return static_cast<P *>(const_cast<void *>(pointer));
-    }
-};
-}
-
-#define PROCSTART_CAST_(Type, x) static_cast<Type>(x)
-#define PROCSTART_NULL_(C) static_cast<C *>(nullptr)
-#define PROCSTART_ANY_(p) (procstart__any{p})
-#define PROCSTART_ERASE_(fn) reinterpret_cast<void (*)(void)>(fn)
-#define PROCSTART_ASSERT_(ok, text) static_assert(ok, text)
-#define PROCSTART_REQUIRE_(ok, text) static_cast<void>([] { static_assert(ok, text); })
-#define PROCSTART_IS_(x, ...) (std::is_same<decltype(x), __VA_ARGS__>::value)
-#define PROCSTART_FITS_(fn, ...) (std::is_convertible<decltype(fn), __VA_ARGS__>::value)
-#define PROCSTART_IS_NULL_(x) (!std::is_function<std::remove_pointer<decltype(x)>::type>::value)
-#define PROCSTART_IS_SIGNED_(x) (procstart__signed<std::decay<decltype(x)>::type>::value)
-#define PROCSTART_IS_POINTER_(C, spelling) (std::is_pointer<C>::value)
-#define PROCSTART_ALIGNOF_(C) alignof(C)
-#define PROCSTART_IN_(C, p) procstart__pointer<C>::in(p)
-#define PROCSTART_OUT_(C, p) procstart__pointer<C>::out(p)
-
-#else
-
-#define PROCSTART_CAST_(Type, x) ((Type)(x))
-#define PROCSTART_NULL_(C) ((C *)0)
-#define PROCSTART_ANY_(p) (p)
-#define PROCSTART_ERASE_(fn) ((void (*)(void))(fn))
-#define PROCSTART_ASSERT_(ok, text) _Static_assert(ok, text)
-#define PROCSTART_IS_(x, ...) _Generic((x), __VA_ARGS__ : 1, default : 0)
-#define PROCSTART_FITS_ PROCSTART_IS_
-#define PROCSTART_IS_SIGNED_(x)                                                                    \
-    _Generic((x), _Bool : 0, char                                                                  \
-             : CHAR_MIN < 0, signed char : 1, short : 1, int : 1, long : 1, long long : 1,         \
-               unsigned char : 0, unsigned short : 0, unsigned : 0, unsigned long : 0,             \
-               unsigned long long : 0)
-#define PROCSTART_ALIGNOF_(C) _Alignof(C)
-
-#if __STDC_VERSION__ >= 202311L
-#define PROCSTART_IS_NULL_(x) (PROCSTART_IS_(x, void *) || PROCSTART_IS_(x, typeof(nullptr)))
-#else
-#define PROCSTART_IS_NULL_(x) PROCSTART_IS_(x, void *)
-#endif
-
-#if defined(__GNUC__) || defined(__clang__)
-#define PROCSTART_REQUIRE_(ok, text)                                                               \
-    ((void)sizeof(__extension__({                                                                  \
-        _Static_assert(ok, text);                                                                  \
-        'x';                                                                                       \
-    })))
-                                                  /* 5 is the class of pointers, and of arrays, which the comma then tells apart. */
-#define PROCSTART_IS_POINTER_(C, spelling)                                                         \
-    (__builtin_classify_type(*(C *)0) == 5 &&                                                      \
-     __builtin_types_compatible_p(C, __typeof__((void)0, *(C *)0)))
-#else
-#define PROCSTART_REQUIRE_(ok, text) ((void)sizeof(char[(ok) ? 1 : -1]))
-#define PROCSTART_IS_POINTER_(C, spelling)                                                         \
-    (spelling[sizeof(spelling) - 2] == '*' ? 1 : sizeof(C) == sizeof(void *) ? -1 : 0)
-#endif
-
-#define PROCSTART_IS_NONE_(C, p) (PROCSTART_IS_((C *)0, void *) && PROCSTART_IS_NULL_(p))
-#define PROCSTART_IN_(C, p)                                                                        \
-    (PROCSTART_REQUIRE_(PROCSTART_READS_(p, C) || PROCSTART_IS_NONE_(C, p),                        \
-                        "procstart: the argument has the wrong type"),                             \
-     (p))
-#define PROCSTART_OUT_(C, p)                                                                       \
-    (PROCSTART_REQUIRE_(PROCSTART_IS_(p, C *) || PROCSTART_IS_NONE_(C, p),                         \
-                        "procstart: the result has the wrong type"),                               \
-     (p))
-
-#endif
-
-#define PROCSTART_ARG_(fn, p) PROCSTART_TASK(fn), PROCSTART_IN_(procstart__in_##fn, p)
-#define PROCSTART_RESULT_(fn, p) PROCSTART_OUT_(procstart__out_##fn, p)
-
-#define PROCSTART_IS_STRING_(C) PROCSTART_IS_(PROCSTART_NULL_(C), char **)
-#define PROCSTART_POINTS_(p, C) (PROCSTART_IS_(p, C *) || PROCSTART_IS_(p, C const *))
-
-/* Whether a C can be read at p, and whether one can be read through the pointer at p. */
-#define PROCSTART_READS_(p, C)                                                                     \
-    (PROCSTART_POINTS_(p, C) || (PROCSTART_IS_STRING_(C) && PROCSTART_POINTS_(p, const char *)))
-#define PROCSTART_READS_THROUGH_(p, C)                                                             \
-    (PROCSTART_POINTS_(p, C *) || PROCSTART_POINTS_(p, C const *) ||                               \
-     (PROCSTART_IS_STRING_(C) &&                                                                   \
-      (PROCSTART_POINTS_(p, const char **) || PROCSTART_POINTS_(p, const char *const *))))
-
-/* Whether fn is `Result fn(const In *, ...)`. */
-#define PROCSTART_TAKES_(fn, Result, In, ...)                                                      \
-    (PROCSTART_FITS_(fn, Result(*)(const In *, __VA_ARGS__)) ||                                    \
-     (PROCSTART_IS_STRING_(In) &&                                                                  \
-      PROCSTART_FITS_(fn, Result(*)(const char *const *, __VA_ARGS__))))
-
-/* ---- members ---- */
-
-#define PROCSTART_MEMBER_(S, m) (PROCSTART_NULL_(S)->m)
-#define PROCSTART_AT_(S, m) (&PROCSTART_MEMBER_(S, m))
-#define PROCSTART_IS_ARRAY_(S, m, C)                                                               \
-    (PROCSTART_READS_(&PROCSTART_MEMBER_(S, m)[0], C) &&                                           \
-     !PROCSTART_READS_THROUGH_(PROCSTART_AT_(S, m), C))
-
-#if defined(__GNUC__) || defined(__clang__)
-#define PROCSTART_MEMBER_ALIGNMENT_(S, m) __alignof__(PROCSTART_NULL_(S)->m)
-#else
-#define PROCSTART_MEMBER_ALIGNMENT_(S, m) 0
-#endif
-
-/* NOLINTBEGIN(bugprone-sizeof-expression) */
-#define PROCSTART_FIELD_(S, m, form, getter, ok)                                                   \
-    (PROCSTART_REQUIRE_(ok, "procstart: " #S "." #m " has the wrong type for its description"),    \
-     procstart__add_field(procstart__self, PROCSTART_FORM_##form##_, #m, offsetof(S, m),           \
-                          sizeof(PROCSTART_MEMBER_(S, m)), PROCSTART_MEMBER_ALIGNMENT_(S, m),      \
-                          getter))
-#define PROCSTART_SELECTOR_(S, m, value)                                                           \
-    procstart__set_selector(procstart__self, #m, offsetof(S, m), sizeof(PROCSTART_MEMBER_(S, m)),  \
-                            PROCSTART_IS_SIGNED_(PROCSTART_MEMBER_(S, m)),                         \
-                            PROCSTART_CAST_(gint64, value))
-/* NOLINTEND(bugprone-sizeof-expression) */
-
 /* ---- definitions ---- */
 
 #define PROCSTART_BUILT_IN_(T, CType)                                                              \
@@ -283,8 +150,15 @@ struct procstart__any {
 
 /* A GDestroyNotify takes no data, so each type needs its own for the containers that hold it. */
 #define PROCSTART_GETTER_(T, is_pointer, ...)                                                      \
+    PROCSTART_ASSERT_(                                                                             \
+        PROCSTART_IS_TRIVIAL_(procstart__c_##T),                                                   \
+        "procstart: " #T                                                                           \
+        " is not a trivial type: hold it by a pointer, with PROCSTART_DEFINE_PROXY");              \
     static void procstart__free_##T(gpointer procstart__element) {                                 \
         procstart__free_element(procstart__type_##T(), procstart__element);                        \
+    }                                                                                              \
+    static void procstart__clear_##T(gpointer procstart__element) {                                \
+        procstart__clear_element(procstart__type_##T(), procstart__element);                       \
     }                                                                                              \
     const struct ProcstartType *procstart__type_##T(void) {                                        \
         static gpointer procstart__once;                                                           \
@@ -296,6 +170,7 @@ struct procstart__any {
         procstart__self = procstart__new_type(&procstart__module, #T, sizeof(procstart__c_##T),    \
                                               PROCSTART_ALIGNOF_(procstart__c_##T), is_pointer,    \
                                               procstart__free_##T);                                \
+        procstart__set_clear(procstart__self, procstart__clear_##T);                               \
         __VA_ARGS__;                                                                               \
         return procstart__publish_type(&procstart__once, procstart__self);                         \
     }                                                                                              \

@@ -9,7 +9,9 @@
  *
  * Every call that takes `fn` or `T` is a macro over a `_full` function, which takes a ProcstartTask
  * or a ProcstartType and void pointers. A pointer, member or function of the wrong type is a
- * compile error. */
+ * compile error. The macros that end in `...` take an argument or a value that is a compound
+ * literal with commas, such as `&(Point){1, 2}`; one of more than 64 items needs parentheses around
+ * it. */
 #ifndef PROCSTART_REGISTRY_H
 #define PROCSTART_REGISTRY_H
 
@@ -17,6 +19,10 @@
 #include "registry-macros.h"
 
 #include <stdbool.h>
+
+#ifdef __GNUC__ /* See registry-checks.h. */
+#pragma GCC system_header
+#endif
 
 G_BEGIN_DECLS
 
@@ -67,6 +73,19 @@ PROCSTART_BUILT_IN_(size, gsize);
 PROCSTART_BUILT_IN_(float, float);
 PROCSTART_BUILT_IN_(double, double);
 
+/** C's own integer types, and gssize. They cross by value, so a `long` that does not fit a receiver
+ * whose `long` is narrower is an error there. A `char` crosses as a byte, whether it is signed or
+ * not. Since 0.2.0. */
+PROCSTART_BUILT_IN_(char, char);
+PROCSTART_BUILT_IN_(uchar, unsigned char);
+PROCSTART_BUILT_IN_(short, short);
+PROCSTART_BUILT_IN_(ushort, unsigned short);
+PROCSTART_BUILT_IN_(long, long);
+PROCSTART_BUILT_IN_(ulong, unsigned long);
+PROCSTART_BUILT_IN_(llong, long long);
+PROCSTART_BUILT_IN_(ullong, unsigned long long);
+PROCSTART_BUILT_IN_(ssize, gssize);
+
 /** NULL or any bytes up to a NUL. Members and arguments may be `const char *` too; results may
  * not. */
 PROCSTART_BUILT_IN_(string, char *);
@@ -75,6 +94,13 @@ PROCSTART_BUILT_IN_(string, char *);
 PROCSTART_BUILT_IN_(strv, char **);
 PROCSTART_BUILT_IN_(bytes, GBytes *);
 PROCSTART_BUILT_IN_(variant, GVariant *);
+
+/** More of GLib's values. Each may be NULL. A GString may hold any bytes. A GDateTime keeps its
+ * instant and its offset from UTC, but not the name of its zone. A GError keeps its domain, code
+ * and message. Since 0.2.0. */
+PROCSTART_BUILT_IN_(gstring, GString *);
+PROCSTART_BUILT_IN_(datetime, GDateTime *);
+PROCSTART_BUILT_IN_(error, GError *);
 
 /** Values that hold an OS object. Each may be NULL. */
 PROCSTART_BUILT_IN_(handle, ProcstartHandle *);
@@ -94,55 +120,101 @@ PROCSTART_BUILT_IN_(inherited, void *);
     PROCSTART_DECLARE_TYPE(S, S);                                                                  \
     PROCSTART_GETTER_(S, 0, __VA_ARGS__)
 
+/** Up to 32 members, each described by its C type: any integer, enum or bool, `float`, `double`,
+ * `char *`, `char **` as strv, `char[N]` as text, an array of numbers of one or two dimensions, and
+ * the built-in pointer types other than inherited. Any other is a compile error. A struct may have
+ * several such lists among its other fields. Since 0.2.0. */
+#define PROCSTART_FIELDS(S, ...) (PROCSTART_EACH_(PROCSTART_DEDUCE_, S, __VA_ARGS__))
+
 /** The member `T m`. */
 #define PROCSTART_FIELD(S, m, T)                                                                   \
-    PROCSTART_FIELD_(S, m, VALUE, procstart__type_##T,                                             \
-                     PROCSTART_READS_(PROCSTART_AT_(S, m), procstart__c_##T))
+    PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_VALUE_,           \
+                     PROCSTART_IS_VALUE_, #T)
 
 /** The member `T *m`, which is NULL or points to one T. */
 #define PROCSTART_FIELD_POINTER(S, m, T)                                                           \
-    PROCSTART_FIELD_(S, m, POINTER, procstart__type_##T,                                           \
-                     PROCSTART_READS_THROUGH_(PROCSTART_AT_(S, m), procstart__c_##T))
+    PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_POINTER_,         \
+                     PROCSTART_IS_POINTER_TO_, "a pointer to " #T)
+
+/** The member `T *m`, which is NULL or points to a T that other such members may point to as well,
+ * in cycles too. That T crosses once, and procstart_clear() of the whole value frees it once. It
+ * may also be the value itself, or a struct that another kind of field holds. Since 0.2.0. */
+#define PROCSTART_FIELD_REF(S, m, T)                                                               \
+    PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_REF_,             \
+                     PROCSTART_IS_POINTER_TO_, "a pointer to " #T)
 
 /** The member `T *m`, and the integer member that counts its elements. Arrays may share a count. */
 #define PROCSTART_FIELD_ARRAY(S, m, count, T)                                                      \
-    (PROCSTART_FIELD_(S, m, ARRAY, procstart__type_##T,                                            \
-                      PROCSTART_READS_THROUGH_(PROCSTART_AT_(S, m), procstart__c_##T)),            \
+    (PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_ARRAY_,          \
+                      PROCSTART_IS_POINTER_TO_, "a pointer to " #T),                               \
      PROCSTART_SELECTOR_(S, count, 0))
 
-/** The member `T m[N]`. */
+/** The member `T **m`, and the integer member that counts its elements. Each is NULL or points to
+ * one T. Since 0.2.0. */
+#define PROCSTART_FIELD_POINTERS(S, m, count, T)                                                   \
+    (PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_POINTERS_,       \
+                      PROCSTART_IS_POINTERS_, "a pointer to pointers to " #T),                     \
+     PROCSTART_SELECTOR_(S, count, 0))
+
+/** The member `void *m`, `char *m` or `guint8 *m`, and the integer member that gives its size in
+ * bytes. No NUL is added, and an empty one arrives as NULL. Since 0.2.0. */
+#define PROCSTART_FIELD_BLOB(S, m, size)                                                           \
+    (PROCSTART_FIELD_(S, m, guint8, procstart__type_uint8, PROCSTART_FORM_BLOB_,                   \
+                      PROCSTART_IS_BLOB_, "a void *, a char * or a guint8 *"),                     \
+     PROCSTART_SELECTOR_(S, size, 0))
+
+/** The member `T m[N]`, or such an array of up to four dimensions. */
 #define PROCSTART_FIELD_FIXED(S, m, T)                                                             \
-    PROCSTART_FIELD_(S, m, FIXED, procstart__type_##T, PROCSTART_IS_ARRAY_(S, m, procstart__c_##T))
+    PROCSTART_WITH_(S, m, procstart__c_##T, PROCSTART_ADD_FIXED_, procstart__type_##T,             \
+                    "a fixed array of " #T)
 
 /** The member `char m[N]`, which holds a string with its NUL. */
 #define PROCSTART_FIELD_TEXT(S, m)                                                                 \
-    PROCSTART_FIELD_(S, m, TEXT, NULL, PROCSTART_IS_ARRAY_(S, m, char))
+    PROCSTART_FIELD_(S, m, char, NULL, PROCSTART_FORM_TEXT_, PROCSTART_IS_ARRAY_, "char[N]")
 
 /** The member `GPtrArray *m`. An element is the value itself if T's C type is a pointer, else a
  * g_malloc'd T. A decoded container owns its elements. */
 #define PROCSTART_FIELD_PTR_ARRAY(S, m, T)                                                         \
-    PROCSTART_FIELD_(S, m, PTR_ARRAY, procstart__type_##T,                                         \
-                     PROCSTART_POINTS_(PROCSTART_AT_(S, m), GPtrArray *))
+    PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_PTR_ARRAY_,       \
+                     PROCSTART_IS_PTR_ARRAY_, "a GPtrArray *")
+
+/** The member `GList *m` or `GSList *m`, with elements like those of a GPtrArray. procstart_clear()
+ * frees the list and its elements. Since 0.2.0. */
+#define PROCSTART_FIELD_LIST(S, m, T)                                                              \
+    PROCSTART_WITH_(S, m, procstart__c_##T, PROCSTART_ADD_LIST_, procstart__type_##T)
+
+/** The member `GArray *m`, which is NULL or has elements of the type T. A decoded one has a clear
+ * function, if they own anything. Since 0.2.0. */
+#define PROCSTART_FIELD_GARRAY(S, m, T)                                                            \
+    PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_GARRAY_,          \
+                     PROCSTART_IS_GARRAY_, "a GArray *")
 
 /** The member `GHashTable *m`, from strings to elements like those of a GPtrArray. */
 #define PROCSTART_FIELD_TABLE(S, m, T)                                                             \
-    PROCSTART_FIELD_(S, m, TABLE, procstart__type_##T,                                             \
-                     PROCSTART_POINTS_(PROCSTART_AT_(S, m), GHashTable *))
+    PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_TABLE_,           \
+                     PROCSTART_IS_TABLE_, "a GHashTable *")
 
 /** The arm `T m` of a union, in use while the member tag equals value. It covers the tag and the
  * whole union. T may be none, and m is then the union or any of its arms. */
 #define PROCSTART_FIELD_CASE(S, m, T, tag, value)                                                  \
-    (PROCSTART_FIELD_(S, m, CASE, procstart__type_##T,                                             \
-                      PROCSTART_READS_(PROCSTART_AT_(S, m), procstart__c_##T) ||                   \
-                          PROCSTART_IS_(PROCSTART_NULL_(procstart__c_##T), void *)),               \
+    (PROCSTART_FIELD_(S, m, procstart__c_##T, procstart__type_##T, PROCSTART_FORM_CASE_,           \
+                      PROCSTART_IS_ARM_, #T),                                                      \
      PROCSTART_SELECTOR_(S, tag, value))
 
 /** A member that does not cross. It arrives zeroed, and procstart_clear() does not free it. */
-#define PROCSTART_FIELD_SKIP(S, m) PROCSTART_FIELD_(S, m, SKIP, NULL, 1)
+#define PROCSTART_FIELD_SKIP(S, m)                                                                 \
+    PROCSTART_FIELD_(S, m, int, NULL, PROCSTART_FORM_SKIP_, PROCSTART_IS_ANYTHING_, "")
+
+/** Goes beside the member's own field. A map that procstart_decode() reads may then lack the
+ * member, which leaves it zeroed. For a union, m is its tag. Since 0.2.0. */
+#define PROCSTART_FIELD_OPTIONAL(S, m)                                                             \
+    PROCSTART_FIELD_(S, m, int, NULL, PROCSTART_FORM_OPTIONAL_, PROCSTART_IS_ANYTHING_, "")
 
 /** Describes the enum or flags type E, a typedef name. It crosses as its number. */
 #define PROCSTART_DEFINE_ENUM(E)                                                                   \
     PROCSTART_DECLARE_TYPE(E, E);                                                                  \
+    PROCSTART_ASSERT_(PROCSTART_IS_INTEGER_(*PROCSTART_NULL_(E)),                                  \
+                      "procstart: " #E " has the wrong type for an enum");                         \
     PROCSTART_GETTER_(                                                                             \
         E, 0, procstart__set_enum(procstart__self, PROCSTART_IS_SIGNED_(*PROCSTART_NULL_(E))))
 
@@ -249,20 +321,38 @@ PROCSTART_BUILT_IN_(inherited, void *);
 PROCSTART_API_ void procstart_clear_full(const ProcstartType *type, void *value);
 
 /** Plain CBOR, the same on every platform, for a value that holds no handle, channel, shared
- * memory, resource or inherited address. NOT_SENDABLE gives the path of what cannot be encoded. */
-#define procstart_encode(T, value, error)                                                          \
-    procstart_encode_full(PROCSTART_TYPE(T), PROCSTART_IN_(procstart__c_##T, value), error)
+ * memory, lock, resource or inherited address. A struct is an array of its fields. NOT_SENDABLE
+ * gives the path of what cannot be encoded.
+ *
+ *     procstart_encode(T, value, error)
+ */
+#define procstart_encode(T, ...)                                                                   \
+    procstart_encode_full(PROCSTART_TYPE(T), PROCSTART_VALUE_1_(procstart__c_##T, __VA_ARGS__))
 PROCSTART_API_ GBytes *procstart_encode_full(const ProcstartType *type, const void *value,
                                              GError **error);
 
+/** Like procstart_encode(), but a struct is a map from its members' names, so the bytes still open
+ * after members are reordered, removed or added as optional. Returns new bytes for g_bytes_unref(),
+ * or NULL on failure. Since 0.2.0.
+ *
+ *     procstart_encode_named(T, value, error)
+ */
+#define procstart_encode_named(T, ...)                                                             \
+    procstart_encode_named_full(PROCSTART_TYPE(T),                                                 \
+                                PROCSTART_VALUE_1_(procstart__c_##T, __VA_ARGS__))
+PROCSTART_API_ GBytes *procstart_encode_named_full(const ProcstartType *type, const void *value,
+                                                   GError **error);
+
 /** Overwrites the value, and zeroes it on failure; free what it owns with procstart_clear(). The
- * bytes may be anything: what is not one value of the type is BAD_MESSAGE, with the path. It never
- * loads a module. */
+ * bytes may be anything: what is not one value of the type is BAD_MESSAGE, with the path, and what
+ * memory cannot hold is TOO_LARGE. A struct may be an array or a map. It never loads a module. */
 #define procstart_decode(T, bytes, value, error)                                                   \
     procstart_decode_full(PROCSTART_TYPE(T), bytes, PROCSTART_OUT_(procstart__c_##T, value), error)
 PROCSTART_API_ gboolean procstart_decode_full(const ProcstartType *type, GBytes *bytes, void *value,
                                               GError **error);
 
 G_END_DECLS
+
+#include "registry-fields.h"
 
 #endif

@@ -20,9 +20,11 @@ enum {
     PST_CBOR_FALSE = 0xf4,
     PST_CBOR_TRUE = 0xf5,
     PST_CBOR_NULL = 0xf6,
+    PST_CBOR_UNDEFINED = 0xf7,
     PST_CBOR_HALF = 0xf9,
     PST_CBOR_SINGLE = 0xfa,
     PST_CBOR_DOUBLE = 0xfb,
+    PST_CBOR_BREAK = 0xff,
 };
 
 /* The low five bits of a first byte, where they are not the argument itself. */
@@ -36,8 +38,16 @@ enum {
 
 /* Tags, other than those of typed arrays. */
 enum {
+    PST_TAG_TIME_TEXT = 0,
+    PST_TAG_TIME_SECONDS = 1,
     PST_TAG_BIGNUM = 2,
     PST_TAG_NEGATIVE_BIGNUM = 3,
+    PST_TAG_SHAREABLE = 28, /* marks a value, and so gives it the next number */
+    PST_TAG_SHARED = 29,    /* on a number: the value that was marked with it */
+    PST_TAG_DATE_DAYS = 100,
+    PST_TAG_MAP = 259,
+    PST_TAG_DATE_TEXT = 1004,
+    PST_TAG_SELF_DESCRIBED = 55799,
 };
 
 #define PST_CBOR_MAX_HEAD 9
@@ -140,6 +150,20 @@ PST_ALWAYS_INLINE static inline gsize pst_cbor_get_head(const guint8 *at, gsize 
         return 9;
     }
     return 0;
+}
+
+static inline gboolean pst_head_is_tag(PstHead head, guint64 tag) {
+    return pst_head_major(head) == PST_CBOR_TAG && head.argument == tag;
+}
+
+static inline gboolean pst_head_is_string(PstHead head) {
+    return pst_head_major(head) == PST_CBOR_TEXT || pst_head_major(head) == PST_CBOR_BYTES;
+}
+
+/* Whether a first byte opens a string, an array or a map of indefinite length. */
+static inline gboolean pst_cbor_is_indefinite(guint8 first) {
+    return (first & 31) == PST_CBOR_INDEFINITE && first >> 5 >= PST_CBOR_BYTES &&
+           first >> 5 <= PST_CBOR_MAP;
 }
 
 static inline gboolean pst_head_to_number(PstHead head, PstNumber *number) {

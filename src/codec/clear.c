@@ -1,5 +1,11 @@
-/* Frees what a value owns. A frame's value is the block to free once its children are done. */
+/* Frees what a value owns. A frame's value is the block or list to free once its children are done.
+ *
+ * The walk does not follow REF members. Their nodes belong to the whole value, and are found by a
+ * survey before it and freed after it. */
+#include "clear.h"
+
 #include "src/registry/number.h"
+#include "survey.h"
 #include "walk.h"
 
 /* How deep containers may free one another on the C stack. */
@@ -10,7 +16,7 @@
 typedef struct {
     gsize count;
     gconstpointer first[16];
-    GHashTable *rest;
+    PstNodes rest;
 } Seen;
 
 typedef struct {
@@ -29,14 +35,20 @@ typedef struct {
  * recurse. The outermost on a thread takes over those that lie too deep. */
 typedef struct {
     guint depth;
-    GArray *deferred;
+    PstStack deferred;
 } Nesting;
 
 static GPrivate current_nesting;
 
+/* The user's function that frees an element may call procstart_clear(), which must then leave the
+ * nodes of the whole value alone. */
+static GPrivate current_survey;
+
 static void unref_container(PstTypeKind kind, gpointer container) {
     if (kind == PST_TYPE_TABLE)
         g_hash_table_unref(container);
+    else if (kind == PST_TYPE_GARRAY)
+        g_array_unref(container);
     else
         g_ptr_array_unref(container);
 }
@@ -45,16 +57,16 @@ static void release_outermost(PstTypeKind kind, gpointer container) {
     Nesting nesting = {0};
     g_private_set(&current_nesting, &nesting);
     unref_container(kind, container);
-    while (nesting.deferred != NULL && nesting.deferred->len != 0) {
-        Deferred last = g_array_index(nesting.deferred, Deferred, nesting.deferred->len - 1);
-        g_array_set_size(nesting.deferred, nesting.deferred->len - 1);
+    while (nesting.deferred.size != 0) {
+        Deferred last = *(Deferred *)pst_stack_top(&nesting.deferred, sizeof last);
+        nesting.deferred.size -= sizeof last;
         unref_container(last.kind, last.container);
     }
     g_private_set(&current_nesting, NULL);
-    if (nesting.deferred != NULL)
-        g_array_unref(nesting.deferred);
+    g_free(nesting.deferred.data);
 }
 
+/* With no memory to defer it, a container is leaked. */
 static void release_container(PstTypeKind kind, gpointer container) {
     Nesting *nesting = g_private_get(&current_nesting);
     if (nesting == NULL) {
@@ -64,19 +76,23 @@ static void release_container(PstTypeKind kind, gpointer container) {
         unref_container(kind, container);
         nesting->depth--;
     } else {
-        Deferred deferred = {kind, container};
-        if (nesting->deferred == NULL)
-            nesting->deferred = g_array_new(FALSE, FALSE, sizeof deferred);
-        g_array_append_val(nesting->deferred, deferred);
+        Deferred *deferred = pst_stack_push(&nesting->deferred, sizeof *deferred);
+        if (deferred != NULL)
+            *deferred = (Deferred){kind, container};
     }
 }
 
-static gboolean was_seen(const Seen *seen, gconstpointer address) {
-    for (gsize i = 0; i < seen->count; i++) {
+/* With no memory to tell, everything counts as seen and is leaked. */
+static gboolean was_seen(Seen *seen, gconstpointer address) {
+    gsize number;
+    for (gsize i = 0; i < MIN(seen->count, G_N_ELEMENTS(seen->first)); i++) {
         if (seen->first[i] == address)
             return TRUE;
     }
-    return seen->rest != NULL && g_hash_table_contains(seen->rest, address);
+    if (seen->count <= G_N_ELEMENTS(seen->first))
+        return FALSE;
+    return seen->count != G_N_ELEMENTS(seen->first) + seen->rest.count ||
+           !pst_nodes_find(&seen->rest, address, NULL, &number) || number != 0;
 }
 
 static void remember(Seen *seen, gpointer address) {
@@ -84,9 +100,9 @@ static void remember(Seen *seen, gpointer address) {
         seen->first[seen->count++] = address;
         return;
     }
-    if (seen->rest == NULL)
-        seen->rest = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(seen->rest, address);
+    if (seen->count++ == G_N_ELEMENTS(seen->first))
+        seen->rest = (PstNodes){0};
+    pst_nodes_add(&seen->rest, address, NULL, 0);
 }
 
 /* With no memory for a frame, the children are leaked. */
@@ -116,6 +132,21 @@ static void open_block(Clearer *clearer, const ProcstartType *type, const guint8
         g_free(block);
 }
 
+static void free_list(const ProcstartType *type, gpointer list) {
+    if (type->is_glist)
+        g_list_free(list);
+    else
+        g_slist_free(list);
+}
+
+/* A list that runs in a circle is leaked. */
+static void open_list(Clearer *clearer, const ProcstartType *type, gpointer list) {
+    gsize count;
+    if (pst_list_count(list, &count) &&
+        (!type->target->owns || push(clearer, type, list, count, list) == NULL))
+        free_list(type, list);
+}
+
 static void open_union(Clearer *clearer, const ProcstartType *type, guint8 *value) {
     const PstField *arm = pst_union_select(type, value);
     PstWalkFrame *frame =
@@ -131,17 +162,21 @@ static inline void release_leaf(const ProcstartType *type, const guint8 *value) 
     if (type->kind == PST_TYPE_STRING)
         g_free(pointer);
     else
-        pst_type_get_free(type)(pointer);
+        type->free_element(pointer);
 }
 
 static void release_pointer(Clearer *clearer, const ProcstartType *type, guint8 *value) {
     gpointer pointer = pst_load_pointer(value);
+    if (pointer == NULL)
+        return;
     if (pst_type_is_leaf(type))
         release_leaf(type, value);
-    else if (pointer != NULL && type->kind >= PST_TYPE_PTR_ARRAY)
-        release_container(type->kind, pointer);
-    else if (pointer != NULL)
+    else if (type->kind < PST_TYPE_LIST)
         open_block(clearer, type, value, pointer);
+    else if (type->kind >= PST_TYPE_PTR_ARRAY)
+        release_container(type->kind, pointer);
+    else if (type->kind == PST_TYPE_LIST)
+        open_list(clearer, type, pointer);
 }
 
 static void begin(Clearer *clearer, const ProcstartType *type, guint8 *value) {
@@ -158,53 +193,112 @@ static void begin(Clearer *clearer, const ProcstartType *type, guint8 *value) {
     }
 }
 
-PST_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
-                                        const PstSource *source) {
-    Clearer clearer;
-    PstWalk *walk = &clearer.walk;
-    clearer.source = source;
-    clearer.may_cycle = type->recursive && source == NULL;
-    clearer.seen.count = 0;
-    clearer.seen.rest = NULL;
-    pst_walk_init(walk, type, 0, NULL);
-
-    begin(&clearer, type, value);
-    while (walk->depth != 0) {
-        PstWalkFrame *frame = pst_walk_top(walk);
-        if (frame->index == frame->count) {
-            if (frame->value != NULL)
-                g_free(frame->value);
-            walk->depth--;
-            continue;
-        }
-        type = pst_walk_frame_next(frame, &value);
-        if (type->owns)
-            begin(&clearer, type, value);
-    }
-    pst_walk_finish(walk);
-    if (clearer.seen.rest != NULL)
-        g_hash_table_unref(clearer.seen.rest);
+static inline void start(Clearer *clearer, const ProcstartType *root, const PstSource *source,
+                         gboolean may_cycle) {
+    clearer->source = source;
+    clearer->may_cycle = may_cycle;
+    clearer->seen.count = 0;
+    pst_walk_init(&clearer->walk, root, 0, NULL);
 }
 
-PST_NO_INLINE static void release(const ProcstartType *type, guint8 *value,
-                                  const PstSource *source) {
-    if (pst_type_is_leaf(type)) {
-        release_leaf(type, value);
-    } else if (type->is_flat) {
-        for (const PstField *field = type->fields; field < type->fields + type->count; field++) {
-            if (field->type->owns)
-                release_leaf(field->type, value + field->offset);
+static inline void finish(Clearer *clearer) {
+    pst_walk_finish(&clearer->walk);
+    if (clearer->seen.count > G_N_ELEMENTS(clearer->seen.first))
+        pst_nodes_clear(&clearer->seen.rest);
+}
+
+static void run(Clearer *clearer, const ProcstartType *type, guint8 *value) {
+    PstWalk *walk = &clearer->walk;
+    for (;;) {
+        if (type->owns)
+            begin(clearer, type, value);
+        for (; walk->depth != 0 && pst_walk_top(walk)->index == pst_walk_top(walk)->count;
+             walk->depth--) {
+            const PstWalkFrame *frame = pst_walk_top(walk);
+            if (frame->value != NULL && frame->type->kind == PST_TYPE_LIST)
+                free_list(frame->type, frame->value);
+            else if (frame->value != NULL)
+                g_free(frame->value);
         }
-    } else {
-        clear_by_walk(type, value, source);
+        if (walk->depth == 0)
+            return;
+        type = pst_walk_frame_next(pst_walk_top(walk), &value);
     }
+}
+
+/* The nodes may be NULL. */
+PST_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
+                                        const PstSource *source, gboolean may_cycle,
+                                        const PstNodes *nodes) {
+    Clearer clearer;
+    start(&clearer, type, source, may_cycle);
+    run(&clearer, type, value);
+    if (nodes != NULL) {
+        for (gsize number = nodes->scope + 1; number <= nodes->count; number++) {
+            const PstNode *node = pst_nodes_get(nodes, number);
+            if (pst_nodes_is_loose(nodes, number)) {
+                run(&clearer, node->type, node->address);
+                g_free(node->address);
+            }
+        }
+    }
+    finish(&clearer);
+}
+
+/* With no memory for the survey, the loose nodes are leaked. */
+PST_NO_INLINE static void clear_graph(const ProcstartType *type, guint8 *value) {
+    PstSurvey survey = {.outer = g_private_get(&current_survey)};
+    pst_survey_run(&survey, type, value);
+    /* An element of an outer value adds no node, so its survey need not be searched by the next. */
+    gboolean is_element = survey.nodes.count == 0 && survey.outer != NULL && !survey.is_incomplete;
+    if (!is_element)
+        g_private_set(&current_survey, &survey);
+    clear_by_walk(type, value, NULL, is_element || survey.is_held_twice || survey.is_incomplete,
+                  survey.is_incomplete ? NULL : &survey.nodes);
+    g_private_set(&current_survey, survey.outer);
+    pst_nodes_clear(&survey.nodes);
+}
+
+static inline void release_leaves(const ProcstartType *type, guint8 *value) {
+    for (const PstField *field = type->fields; field->type != NULL; field++) {
+        if (field->type->owns)
+            release_leaf(field->type, value + field->offset);
+    }
+}
+
+/* Frees all but the nodes. */
+static inline void release(const ProcstartType *type, guint8 *value, const PstSource *source) {
+    if (type->is_flat)
+        release_leaves(type, value);
+    else if (pst_type_is_leaf(type))
+        release_leaf(type, value);
+    else
+        clear_by_walk(type, value, source, type->recursive && source == NULL, NULL);
 }
 
 /* A badly defined type does not say what is safe to free, so its value is only zeroed. */
+PST_NO_INLINE static void clear_value(const ProcstartType *type, guint8 *value,
+                                      const PstSource *source) {
+    if (pst_type_is_usable(type, NULL) && type->owns) {
+        if (type->ref_targets != NULL && type->kind == PST_TYPE_STRUCT)
+            clear_graph(type, value);
+        else
+            release(type, value, source);
+    }
+    pst_zero(type, value);
+}
+
 PST_PER_ITEM void pst_clear_borrowed(const ProcstartType *type, void *value,
                                      const PstSource *source) {
-    if (type->kind > PST_TYPE_FLOAT && pst_type_is_usable(type, NULL) && type->owns)
-        release(type, value, source);
+    if (type->kind > PST_TYPE_FLOAT)
+        clear_value(type, value, source);
+    else
+        pst_zero(type, value);
+}
+
+void pst_clear_decoded(const ProcstartType *type, void *value, const PstSource *source,
+                       const PstNodes *nodes) {
+    clear_by_walk(type, value, source, FALSE, nodes);
     pst_zero(type, value);
 }
 
@@ -214,13 +308,19 @@ void procstart_clear_full(const ProcstartType *type, void *value) {
     pst_clear_borrowed(type, value, NULL);
 }
 
+/* An element is a part of a value, and other parts may share the nodes that it points to. */
+void procstart__clear_element(const ProcstartType *type, gpointer element) {
+    if (pst_type_is_usable(type, NULL) && type->owns)
+        release(type, element, NULL);
+}
+
 void procstart__free_element(const ProcstartType *type, gpointer element) {
     if (element == NULL)
         return;
     if (type->is_pointer) {
-        procstart_clear_full(type, &element);
+        procstart__clear_element(type, &element);
         return;
     }
-    procstart_clear_full(type, element);
+    procstart__clear_element(type, element);
     g_free(element);
 }

@@ -22,8 +22,8 @@ static gboolean fail_cycle(PstWalk *walk) {
     char *start = pst_walk_get_path(walk, first);
     walk->depth = first + period;
     pst_walk_fail(walk, PROCSTART_ERROR_NOT_SENDABLE,
-                  "leads back to %s, and a cycle cannot cross.\nBreak it with an index, or with "
-                  "PROCSTART_FIELD_SKIP on the pointer that goes back.",
+                  "leads back to %s, which is a cycle.\nDescribe the pointer that goes back with "
+                  "PROCSTART_FIELD_REF.",
                   start);
     walk->depth = depth;
     g_free(start);
@@ -54,6 +54,8 @@ static void pop(PstEncoder *encoder) {
     if (type->kind != PST_TYPE_TABLE) {
         encoder->n_stand_ins--;
         encoder->n_keys -= type->kind == PST_TYPE_RESOURCE;
+        if (encoder->walk.root->ref_targets != NULL)
+            pst_nodes_end_scope(&encoder->nodes, frame->outer_scope, encoder->walk.depth);
         procstart_clear_full(type->target, frame->base);
     }
     g_free(frame->base);
@@ -82,7 +84,29 @@ static gboolean open_array(PstEncoder *encoder, const ProcstartType *type, const
         return pst_walk_fail_memory(&encoder->walk, count.bits, type->target->size);
     if (count.bits > G_MAXUINT16 && !pst_encoder_check_limit(encoder, count.bits))
         return FALSE;
+    if (type->is_blob)
+        return pst_encode_bytes(encoder, elements, (gsize)count.bits);
     return open_elements(encoder, type, elements, (gsize)count.bits);
+}
+
+static gboolean open_list(PstEncoder *encoder, const ProcstartType *type, gconstpointer list) {
+    gsize count;
+    if (!pst_list_count(list, &count))
+        return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+                             "is a list whose links run in a circle.\nEnd it with NULL.");
+    return pst_encode_head(encoder, PST_CBOR_ARRAY, count) &&
+           push(encoder, type, list, count, list);
+}
+
+static gboolean open_garray(PstEncoder *encoder, const ProcstartType *type, GArray *array) {
+    guint size = g_array_get_element_size(array);
+    if (size != type->target->size)
+        return pst_walk_fail(
+            &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+            "is a GArray whose elements have %u bytes, and not the %" G_GSIZE_FORMAT
+            " of %s.\nGive PROCSTART_FIELD_GARRAY the type of its elements.",
+            size, type->target->size, type->target->name);
+    return open_elements(encoder, type, array->data, array->len);
 }
 
 static gboolean open_union(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
@@ -139,7 +163,11 @@ static gboolean open_stand_in(PstEncoder *encoder, const ProcstartType *type, co
         return pst_walk_fail_memory(&encoder->walk, 1, type->target->size);
     encoder->n_stand_ins++;
     encoder->n_keys += type->kind == PST_TYPE_RESOURCE;
-    if (!push(encoder, type, stand_in, 1, type->is_pointer > 0 ? pst_load_pointer(value) : value))
+    gboolean is_new =
+        push(encoder, type, stand_in, 1, type->is_pointer > 0 ? pst_load_pointer(value) : value);
+    if (encoder->walk.root->ref_targets != NULL)
+        pst_walk_top(&encoder->walk)->outer_scope = pst_nodes_begin_scope(&encoder->nodes);
+    if (!is_new)
         return FALSE;
 
     GError *cause = NULL;
@@ -163,14 +191,21 @@ static gboolean open_resource(PstEncoder *encoder, const ProcstartType *type, co
 
 static inline gboolean open_struct(PstEncoder *encoder, const ProcstartType *type,
                                    const guint8 *value) {
+    if (G_UNLIKELY(encoder->walk.flags & PST_CODEC_NAMED))
+        return pst_encode_head(encoder, PST_CBOR_MAP, type->count) &&
+               push(encoder, type, value, type->count, value);
     if (!pst_encode_head(encoder, PST_CBOR_ARRAY, type->count))
         return FALSE;
-    gsize done = pst_encode_plain_fields(type, value, encoder->out);
-    if (done == type->count)
+    PstEncoded *out = encoder->out;
+    guint8 *at = out->data + out->size;
+    const PstField *next =
+        pst_encode_plain_fields(type->fields, value, &at, out->data + out->capacity);
+    out->size = (gsize)(at - out->data);
+    if (next->type == NULL)
         return TRUE;
     if (!push(encoder, type, value, type->count, value))
         return FALSE;
-    pst_walk_top(&encoder->walk)->index = done;
+    pst_walk_top(&encoder->walk)->index = (gsize)(next - type->fields);
     return TRUE;
 }
 
@@ -186,6 +221,8 @@ PST_NO_INLINE static gboolean open_value(PstEncoder *encoder, const ProcstartTyp
         return open_elements(encoder, type, value, type->count);
     case PST_TYPE_PROXY:
         return open_stand_in(encoder, type, value);
+    case PST_TYPE_LIST:
+        return open_list(encoder, type, pst_load_pointer(value));
     default:
         break;
     }
@@ -197,6 +234,8 @@ PST_NO_INLINE static gboolean open_value(PstEncoder *encoder, const ProcstartTyp
         return open_resource(encoder, type, value);
     if (type->kind == PST_TYPE_TABLE)
         return open_table(encoder, type, pointer);
+    if (type->kind == PST_TYPE_GARRAY)
+        return open_garray(encoder, type, pointer);
     const GPtrArray *array = pointer;
     return open_elements(encoder, type, array->pdata, array->len);
 }
@@ -225,27 +264,51 @@ static inline gboolean begin(PstEncoder *encoder, const ProcstartType *type, con
     return TRUE;
 }
 
+/* Writes the key of the child that has just begun, if the frame is written as a map. */
+static gboolean put_key(PstEncoder *encoder, const PstWalkFrame *frame) {
+    if (frame->type->kind == PST_TYPE_TABLE) {
+        const char *key = ((const PstEntry *)(void *)frame->base)[frame->index - 1].key;
+        return pst_encode_string(encoder, key, strlen(key));
+    }
+    if (frame->type->kind != PST_TYPE_STRUCT || !(encoder->walk.flags & PST_CODEC_NAMED))
+        return TRUE;
+    const PstField *field = &frame->type->fields[frame->index - 1];
+    return pst_encode_string(encoder, field->key, field->key_size);
+}
+
+/* What a value needs before it begins, in the named form or in a type with REF members. */
+PST_NO_INLINE static gboolean prepare(PstEncoder *encoder, const ProcstartType **type,
+                                      guint8 **value) {
+    PstWalk *walk = &encoder->walk;
+    return (walk->depth == 0 || put_key(encoder, pst_walk_top(walk))) &&
+           (walk->root->ref_targets == NULL || pst_encode_sharing(encoder, type, value));
+}
+
 static gboolean run(PstEncoder *encoder, const ProcstartType *type, guint8 *value) {
     PstWalk *walk = &encoder->walk;
-    while (begin(encoder, type, value)) {
+    const gboolean is_unusual = type->ref_targets != NULL || (walk->flags & PST_CODEC_NAMED);
+    gboolean needs_more = is_unusual;
+    for (;;) {
+        if (G_UNLIKELY(needs_more)) {
+            /* The copies let the loop's own variables stay in registers. */
+            const ProcstartType *next_type = type;
+            guint8 *next_value = value;
+            if (!prepare(encoder, &next_type, &next_value))
+                return FALSE;
+            type = next_type;
+            value = next_value;
+        }
+        if (type != NULL && !begin(encoder, type, value))
+            return FALSE;
         while (walk->depth != 0 && pst_walk_top(walk)->index == pst_walk_top(walk)->count)
             pop(encoder);
         if (walk->depth == 0)
-            return encoder->out->size - encoder->start + encoder->n_borrowed_bytes <=
-                       encoder->limit ||
-                   pst_encoder_check_limit(encoder, 0);
+            return TRUE;
 
         PstWalkFrame *frame = pst_walk_top(walk);
+        needs_more = is_unusual || frame->type->kind == PST_TYPE_TABLE;
         type = pst_walk_frame_next(frame, &value);
-        if (frame->type->kind == PST_TYPE_TABLE) {
-            const char *key = ((const PstEntry *)(void *)frame->base)[frame->index - 1].key;
-            if (!pst_encode_string(encoder, key, strlen(key)))
-                break;
-        }
     }
-    while (walk->depth != 0)
-        pop(encoder);
-    return FALSE;
 }
 
 PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const void *value,
@@ -263,8 +326,18 @@ PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const vo
     encoder.n_stand_ins = 0;
     encoder.n_keys = 0;
     pst_walk_init(&encoder.walk, type, flags, error);
+    if (type->ref_targets != NULL) {
+        encoder.n_marks = 0;
+        encoder.nodes = (PstNodes){0};
+    }
 
-    gboolean ok = run(&encoder, type, (guint8 *)value);
+    gboolean ok = run(&encoder, type, (guint8 *)value) &&
+                  (out->size - encoder.start + encoder.n_borrowed_bytes <= limit ||
+                   pst_encoder_check_limit(&encoder, 0));
+    while (encoder.walk.depth != 0)
+        pop(&encoder);
+    if (type->ref_targets != NULL)
+        pst_nodes_clear(&encoder.nodes);
     pst_walk_finish(&encoder.walk);
     if (ok)
         return TRUE;
@@ -276,6 +349,16 @@ PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const vo
     return FALSE;
 }
 
+/* Writes a struct of plain fields with no walk, and returns where it ends. NULL if it is another
+ * kind of value, or does not fit. */
+static inline guint8 *put_plain_struct(const ProcstartType *type, const void *value, guint8 *at,
+                                       const guint8 *end) {
+    if (!g_atomic_int_get(&type->checked) || !type->is_plain)
+        return NULL;
+    *at++ = (guint8)(PST_CBOR_ARRAY << 5 | type->count);
+    return pst_encode_plain_fields(type->fields, value, &at, end)->type == NULL ? at : NULL;
+}
+
 PST_PER_ITEM gboolean pst_encode(const ProcstartType *type, const void *value, PstCodecFlags flags,
                                  guint64 limit, PstEncoded *out, GError **error) {
     if (!pst_type_is_scalar(type) || limit < PST_CBOR_MAX_HEAD ||
@@ -285,14 +368,14 @@ PST_PER_ITEM gboolean pst_encode(const ProcstartType *type, const void *value, P
     return TRUE;
 }
 
-GBytes *procstart_encode_full(const ProcstartType *type, const void *value, GError **error) {
-    g_return_val_if_fail(type != NULL, NULL);
-    g_return_val_if_fail(value != NULL || type->size == 0, NULL);
-    g_return_val_if_fail(error == NULL || *error == NULL, NULL);
+/* Most values fit here, and then need one allocation of the right size. */
+#define SHORT_VALUE 512
 
-    guint8 storage[512];
+PST_NO_INLINE static GBytes *encode_to_bytes(const ProcstartType *type, const void *value,
+                                             PstCodecFlags flags, GError **error) {
+    guint8 storage[SHORT_VALUE];
     PstEncoded out = {.data = storage, .capacity = sizeof storage};
-    if (!pst_encode(type, value, PST_CODEC_STORED, G_MAXUINT64, &out, error)) {
+    if (!pst_encode(type, value, flags, G_MAXUINT64, &out, error)) {
         pst_encoded_clear(&out);
         return NULL;
     }
@@ -300,4 +383,23 @@ GBytes *procstart_encode_full(const ProcstartType *type, const void *value, GErr
         return g_bytes_new(storage, out.size);
     guint8 *shrunk = g_try_realloc(out.data, out.size);
     return g_bytes_new_take(shrunk != NULL ? shrunk : out.data, out.size);
+}
+
+GBytes *procstart_encode_full(const ProcstartType *type, const void *value, GError **error) {
+    g_return_val_if_fail(type != NULL, NULL);
+    g_return_val_if_fail(value != NULL || type->size == 0, NULL);
+    g_return_val_if_fail(error == NULL || *error == NULL, NULL);
+
+    guint8 storage[SHORT_VALUE];
+    const guint8 *end = put_plain_struct(type, value, storage, storage + sizeof storage);
+    if (end != NULL)
+        return g_bytes_new(storage, (gsize)(end - storage));
+    return encode_to_bytes(type, value, PST_CODEC_STORED, error);
+}
+
+GBytes *procstart_encode_named_full(const ProcstartType *type, const void *value, GError **error) {
+    g_return_val_if_fail(type != NULL, NULL);
+    g_return_val_if_fail(value != NULL || type->size == 0, NULL);
+    g_return_val_if_fail(error == NULL || *error == NULL, NULL);
+    return encode_to_bytes(type, value, PST_CODEC_STORED | PST_CODEC_NAMED, error);
 }

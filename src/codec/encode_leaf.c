@@ -1,4 +1,5 @@
 /* The encoder's buffer, and the values that hold no other described value. */
+#include "datetime.h"
 #include "encoder.h"
 #include "platform/memory.h"
 #include "src/registry/callback.h"
@@ -83,7 +84,7 @@ static inline gboolean put_run(PstEncoder *encoder, PstMajor major, const void *
     PstEncoded *out = encoder->out;
     if (!pst_encode_head(encoder, major, size))
         return FALSE;
-    if (G_UNLIKELY(size >= PST_MIN_BORROWED))
+    if (G_UNLIKELY(size >= PST_LONG_RUN))
         return put_long_run(encoder, data, size, lasts);
     if (out->capacity - out->size < size && !pst_encoder_reserve(encoder, size))
         return FALSE;
@@ -94,11 +95,15 @@ static inline gboolean put_run(PstEncoder *encoder, PstMajor major, const void *
 }
 
 gboolean pst_encode_string(PstEncoder *encoder, const char *string, gsize size) {
-    if (size >= PST_MIN_BORROWED && !pst_encoder_check_limit(encoder, size))
+    if (size >= PST_LONG_RUN && !pst_encoder_check_limit(encoder, size))
         return FALSE;
     gboolean is_text =
         pst_is_plain_ascii((const guint8 *)string, size) || g_utf8_validate_len(string, size, NULL);
     return put_run(encoder, is_text ? PST_CBOR_TEXT : PST_CBOR_BYTES, string, size, TRUE);
+}
+
+gboolean pst_encode_bytes(PstEncoder *encoder, const void *data, gsize size) {
+    return put_run(encoder, PST_CBOR_BYTES, data, size, TRUE);
 }
 
 gboolean pst_encode_numbers(PstEncoder *encoder, const ProcstartType *type, const guint8 *elements,
@@ -114,7 +119,8 @@ gboolean pst_encode_numbers(PstEncoder *encoder, const ProcstartType *type, cons
     if (!pst_encode_head(encoder, PST_CBOR_BYTES, size) || !pst_encoder_reserve(encoder, size))
         return FALSE;
     for (gsize i = 0; i < count; i++, out->size += width) {
-        guint64 bits = pst_load_bits(elements + i * type->size, type->size);
+        /* This extends the sign of a long that is narrower than its packed size. */
+        guint64 bits = pst_number_to_bits(pst_load_integer(type, elements + i * type->size));
         bits = GUINT64_TO_LE(bits);
         memcpy(out->data + out->size, &bits, width);
     }
@@ -124,11 +130,11 @@ gboolean pst_encode_numbers(PstEncoder *encoder, const ProcstartType *type, cons
 static gboolean put_text(PstEncoder *encoder, const ProcstartType *type, const guint8 *value) {
     const guint8 *end = memchr(value, '\0', type->size);
     if (end == NULL)
-        return pst_walk_fail(
-            &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
-            "has no NUL in its %" G_GSIZE_FORMAT
-            " bytes.\nEnd the text, or describe the member as a fixed array of uint8.",
-            type->size);
+        return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+                             "has no NUL in its %" G_GSIZE_FORMAT
+                             " bytes.\nEnd the text, or describe the member with "
+                             "PROCSTART_FIELD_FIXED and the token char.",
+                             type->size);
     return pst_encode_string(encoder, (const char *)value, (gsize)(end - value));
 }
 
@@ -148,6 +154,36 @@ static gboolean put_bytes(PstEncoder *encoder, GBytes *bytes) {
     return put_run(encoder, PST_CBOR_BYTES, data, size, TRUE);
 }
 
+/* For text that does not live as long as the value. */
+static gboolean put_time_text(PstEncoder *encoder, const PstTimeText *text) {
+    return put_run(encoder, PST_CBOR_TEXT, text->text, strlen(text->text), FALSE);
+}
+
+static gboolean put_int32(PstEncoder *encoder, gint32 number) {
+    return number < 0 ? pst_encode_head(encoder, PST_CBOR_NEGATIVE, ~(guint32)number)
+                      : pst_encode_head(encoder, PST_CBOR_UNSIGNED, (guint32)number);
+}
+
+static gboolean put_datetime(PstEncoder *encoder, GDateTime *time) {
+    PstTimeText text;
+    if (pst_time_format(time, &text))
+        return pst_encode_head(encoder, PST_CBOR_TAG, PST_TAG_TIME_TEXT) &&
+               put_time_text(encoder, &text);
+    return pst_encode_head(encoder, PST_CBOR_ARRAY, 2) && put_time_text(encoder, &text) &&
+           put_int32(encoder, (gint32)(g_date_time_get_utc_offset(time) / G_TIME_SPAN_SECOND));
+}
+
+static gboolean put_error(PstEncoder *encoder, const GError *error) {
+    const char *domain = g_quark_to_string(error->domain);
+    if (domain == NULL || error->message == NULL)
+        return pst_walk_fail(
+            &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+            "is a GError with no domain or no message.\nMake it with g_error_new().");
+    return pst_encode_head(encoder, PST_CBOR_ARRAY, 3) &&
+           pst_encode_string(encoder, domain, strlen(domain)) && put_int32(encoder, error->code) &&
+           pst_encode_string(encoder, error->message, strlen(error->message));
+}
+
 static gboolean put_variant(PstEncoder *encoder, GVariant *variant) {
     if (!pst_encoder_check_limit(encoder, g_variant_get_size(variant)))
         return FALSE;
@@ -160,11 +196,10 @@ static gboolean put_variant(PstEncoder *encoder, GVariant *variant) {
     const char *type = g_variant_get_type_string(variant);
     const void *data = g_variant_get_data(normal);
     gsize size = g_variant_get_size(normal);
-    gboolean ok =
-        pst_variant_check(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE, type, data, size) &&
-        pst_encode_head(encoder, PST_CBOR_ARRAY, 2) &&
-        pst_encode_string(encoder, type, strlen(type)) &&
-        put_run(encoder, PST_CBOR_BYTES, data, size, normal == variant);
+    gboolean ok = pst_variant_check(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE, normal) &&
+                  pst_encode_head(encoder, PST_CBOR_ARRAY, 2) &&
+                  pst_encode_string(encoder, type, strlen(type)) &&
+                  put_run(encoder, PST_CBOR_BYTES, data, size, normal == variant);
     g_variant_unref(normal);
     return ok;
 }
@@ -259,6 +294,13 @@ gboolean pst_encode_leaf(PstEncoder *encoder, const ProcstartType *type, const g
         return put_bytes(encoder, pointer);
     case PST_TYPE_VARIANT:
         return put_variant(encoder, pointer);
+    case PST_TYPE_GSTRING:
+        return pst_encode_string(encoder, ((const GString *)pointer)->str,
+                                 ((const GString *)pointer)->len);
+    case PST_TYPE_DATETIME:
+        return put_datetime(encoder, pointer);
+    case PST_TYPE_ERROR:
+        return put_error(encoder, pointer);
     case PST_TYPE_OBJECT:
         return put_object(encoder, type, pointer);
     case PST_TYPE_INHERITED:

@@ -1,8 +1,9 @@
-/* What the encoder's walk (encode.c) and its leaves (encode_leaf.c) share. */
+/* What the encoder's walk (encode.c) and the files for each kind of value share. */
 #ifndef PST_CODEC_ENCODER_H
 #define PST_CODEC_ENCODER_H
 
 #include "cbor.h"
+#include "nodes.h"
 #include "walk.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     guint64 limit;
     gsize n_stand_ins; /* the frames of proxies and resources */
     gsize n_keys;      /* those of resources alone */
+    gsize n_marks;     /* the tags 28 so far */
+    PstNodes nodes;    /* this and n_marks are set only if the type has REF members */
     PstWalk walk;
 } PstEncoder;
 
@@ -39,10 +42,15 @@ static inline gboolean pst_encode_null(PstEncoder *encoder) {
 }
 
 gboolean pst_encode_string(PstEncoder *encoder, const char *string, gsize size);
+gboolean pst_encode_bytes(PstEncoder *encoder, const void *data, gsize size);
 gboolean pst_encode_numbers(PstEncoder *encoder, const ProcstartType *type, const guint8 *elements,
                             guint64 count);
 
 /* A leaf that is not a scalar. */
 gboolean pst_encode_leaf(PstEncoder *encoder, const ProcstartType *type, const guint8 *value);
+
+/* Comes before each value in a type that has REF members, and writes its tag 28 or 29 if it has
+ * one. It follows a REF, and sets the type to NULL if nothing is left to write. */
+gboolean pst_encode_sharing(PstEncoder *encoder, const ProcstartType **type, guint8 **value);
 
 #endif

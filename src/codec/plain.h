@@ -4,12 +4,13 @@
 #ifndef PST_CODEC_PLAIN_H
 #define PST_CODEC_PLAIN_H
 
-#include "codec.h"
 #include "src/registry/type.h"
 
-/* Both return the index of the field at which they stopped. */
-gsize pst_encode_plain_fields(const ProcstartType *type, const guint8 *value, PstEncoded *out);
-gsize pst_decode_plain_fields(const ProcstartType *type, const guint8 **at, const guint8 *end,
-                              guint8 *value);
+/* Both begin at a field of the struct value, move *at on, and return the field at which they
+ * stopped. Its type is NULL if they reached the end. */
+const PstField *pst_encode_plain_fields(const PstField *field, const guint8 *value, guint8 **at,
+                                        const guint8 *end);
+const PstField *pst_decode_plain_fields(const PstField *field, guint8 *value, const guint8 **at,
+                                        const guint8 *end);
 
 #endif

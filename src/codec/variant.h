@@ -10,9 +10,7 @@
 
 #define PST_MAX_TUPLE_TYPE 255
 
-/* Fails with the code if the type, or one that a boxed variant in the data may have, is too long.
- */
-gboolean pst_variant_check(PstWalk *walk, ProcstartError code, const char *type, const void *data,
-                           gsize size);
+/* Fails with the code if its type, or that of a variant that it boxes, has a longer tuple. */
+gboolean pst_variant_check(PstWalk *walk, ProcstartError code, GVariant *variant);
 
 #endif

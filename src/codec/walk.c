@@ -24,16 +24,34 @@ gboolean pst_walk_grow(PstWalk *walk, gsize limit, ProcstartError code) {
     return TRUE;
 }
 
-static void append_key(GString *path, const char *key) {
-    char *start = g_strndup(key, SHOWN_KEY);
-    char *valid = g_utf8_make_valid(start, -1);
+/* Brent's method: the link to compare with moves on whenever the count doubles. */
+gboolean pst_list_count(gconstpointer list, gsize *count) {
+    gconstpointer landmark = NULL;
+    for (*count = 0; list != NULL; list = pst_list_next(list)) {
+        if (list == landmark)
+            return FALSE;
+        if ((*count & (*count + 1)) == 0)
+            landmark = list;
+        ++*count;
+    }
+    return TRUE;
+}
+
+char *pst_quote_key(const char *key, gsize size) {
+    char *valid = g_utf8_make_valid(key, (gssize)MIN(size, SHOWN_KEY));
     for (char *at = valid; *at != '\0'; at++) {
         if (g_ascii_iscntrl(*at))
             *at = '?';
     }
-    g_string_append_printf(path, "[\"%s%s\"]", valid, key[strlen(start)] != '\0' ? "..." : "");
+    char *quoted = g_strdup_printf("\"%s%s\"", valid, size > SHOWN_KEY ? "..." : "");
     g_free(valid);
-    g_free(start);
+    return quoted;
+}
+
+static void append_key(GString *path, const char *key) {
+    char *quoted = pst_quote_key(key, strlen(key));
+    g_string_append_printf(path, "[%s]", quoted);
+    g_free(quoted);
 }
 
 static void append_step(GString *path, const PstWalkFrame *frame) {
@@ -80,6 +98,7 @@ gboolean pst_walk_fail(PstWalk *walk, ProcstartError code, const char *format, .
 }
 
 gboolean pst_walk_fail_memory(PstWalk *walk, guint64 count, gsize size) {
+    g_clear_pointer(&walk->reserve, g_free);
     return pst_walk_fail(walk, PROCSTART_ERROR_TOO_LARGE,
                          "needs %.0f bytes, which is more memory than there is.\nSend it in parts, "
                          "or in a ProcstartShared.",

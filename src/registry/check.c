@@ -23,20 +23,43 @@ static gboolean holds_proxy(const ProcstartType *type) {
     return type->kind == PST_TYPE_PROXY;
 }
 
+static PstStep choose_step(const ProcstartType *type) {
+    switch (type->kind) {
+    case PST_TYPE_INTEGER:
+        if (!type->is_signed || type->size < 4)
+            return PST_STEP_SCALAR;
+        return type->size == 4 ? PST_STEP_INT32 : PST_STEP_INT64;
+    case PST_TYPE_FLOAT:
+        return type->size == 8 ? PST_STEP_DOUBLE : PST_STEP_SCALAR;
+    case PST_TYPE_BOOLEAN:
+        return PST_STEP_SCALAR;
+    case PST_TYPE_STRING:
+        return PST_STEP_STRING;
+    default:
+        return type->native_tag != 0 && type->size < PST_LONG_RUN ? PST_STEP_NUMBERS
+                                                                  : PST_STEP_WALK;
+    }
+}
+
 static void measure(ProcstartType *type);
 
 static void measure_struct(ProcstartType *type) {
     gsize after = 0;
     type->is_flat = TRUE;
+    type->is_plain = type->fields != NULL && type->count < 24;
     for (gsize i = type->count; i-- > 0;) {
         PstField *field = &type->fields[i];
         measure(field->type);
         field->min_after = after;
+        field->step = choose_step(field->type);
         after += field->type->min_size;
+        if (!field->is_optional)
+            type->min_size += field->type->min_size;
         type->owns |= field->type->owns;
         type->is_flat &= !field->type->owns || pst_type_is_leaf(field->type);
+        type->has_strings |= field->step == PST_STEP_STRING;
+        type->is_plain &= field->step != PST_STEP_WALK;
     }
-    type->min_size = 1 + after;
 }
 
 /* It follows only what every value must hold, so meeting a type again means that none can end. */
@@ -75,6 +98,22 @@ static const char *find_fault(const PstGraph *graph) {
     return NULL;
 }
 
+static const ProcstartType **list_ref_targets(const PstGraph *graph) {
+    const ProcstartType **targets = NULL;
+    gsize count = 0;
+    for (gsize i = 0; i < graph->count; i++) {
+        const ProcstartType *type = graph->types[i];
+        for (gsize m = 0; m < type->n_members; m++) {
+            if (type->members[m].form != PROCSTART_FORM_REF_)
+                continue;
+            targets = g_renew(const ProcstartType *, targets, count + 2);
+            targets[count++] = type->members[m].getter();
+            targets[count] = NULL;
+        }
+    }
+    return targets;
+}
+
 gboolean pst_type_check(const ProcstartType *type, GError **error) {
     if (g_atomic_int_get(&type->checked))
         return TRUE;
@@ -92,6 +131,7 @@ gboolean pst_type_check(const ProcstartType *type, GError **error) {
     const char *fault = find_fault(&graph);
     if (fault == NULL && !g_atomic_int_get(&root->checked)) {
         root->recursive = graph.recursive != FALSE;
+        root->ref_targets = list_ref_targets(&graph);
         root->fingerprint = pst_graph_get_fingerprint(&graph);
         g_atomic_int_set(&root->checked, TRUE);
     }

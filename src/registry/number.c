@@ -76,7 +76,10 @@ gboolean pst_number_convert(PstNumber number, const ProcstartType *type, void *a
     double value = is_real ? real_to_double(number) : 0;
 
     if (type->kind == PST_TYPE_INTEGER) {
-        if ((is_real && !double_to_integer(value, &number)) || !pst_number_fits(number, type))
+        if (is_real && !double_to_integer(value, &number))
+            return FALSE;
+        gboolean is_signed_char = type->is_char && number.bits <= G_MAXINT8;
+        if (!is_signed_char && !pst_number_fits(number, type))
             return FALSE;
         pst_store_bits(at, type->size, pst_number_to_bits(number));
         return TRUE;

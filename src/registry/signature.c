@@ -38,21 +38,44 @@ static void put_number(Sink *sink, gint64 number) {
     put_pair(sink, number < 0 ? "-" : "", at);
 }
 
-static void put_reference(Sink *sink, const ProcstartType *type) {
-    for (; type->name == NULL; type = type->target) {
-        if (type->kind == PST_TYPE_TEXT || type->kind == PST_TYPE_FIXED) {
-            put(sink, type->target != NULL ? type->target->name : "char");
-            put(sink, "[");
-            put_number(sink, (gint64)(type->target != NULL ? type->count : type->size));
-            put(sink, "]");
-            return;
-        }
-        put(sink, type->kind == PST_TYPE_POINTER ? "pointer to "
-                  : type->kind == PST_TYPE_ARRAY ? "array of "
-                  : type->kind == PST_TYPE_TABLE ? "GHashTable of "
-                                                 : "GPtrArray of ");
+static const char *describe_holder(const ProcstartType *type) {
+    switch (type->kind) {
+    case PST_TYPE_POINTER:
+        return "pointer to ";
+    case PST_TYPE_REF:
+        return "reference to ";
+    case PST_TYPE_ARRAY:
+        return type->is_blob ? "blob of " : "array of ";
+    case PST_TYPE_LIST:
+        return "list of ";
+    case PST_TYPE_GARRAY:
+        return "GArray of ";
+    case PST_TYPE_TABLE:
+        return "GHashTable of ";
+    case PST_TYPE_FIXED:
+        return type->target->is_char ? "raw " : "";
+    case PST_TYPE_TEXT:
+        return "char";
+    default:
+        return "GPtrArray of ";
     }
-    put(sink, type->name);
+}
+
+/* A gint64 is a long on one platform and a long long on another, and PROCSTART_FIELDS sees only
+ * that, so its integers all have one name. */
+static void put_reference(Sink *sink, const ProcstartType *type) {
+    const ProcstartType *inner = type;
+    for (; inner != NULL && inner->name == NULL; inner = inner->target)
+        put(sink, describe_holder(inner));
+    if (inner != NULL)
+        put(sink, inner->is_deduced ? "integer" : inner->name);
+    for (; type != inner; type = type->target) {
+        if (type->kind == PST_TYPE_TEXT || type->kind == PST_TYPE_FIXED) {
+            put(sink, "[");
+            put_number(sink, (gint64)(type->kind == PST_TYPE_FIXED ? type->count : type->size));
+            put(sink, "]");
+        }
+    }
 }
 
 static void put_field(Sink *sink, const ProcstartType *owner, const PstField *field) {

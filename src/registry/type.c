@@ -13,6 +13,22 @@
     SCALAR(T, .kind = PST_TYPE_INTEGER, .is_signed = (sign), .packed_size = (width))
 #define POINTER(T, ...) SCALAR(T, .is_pointer = TRUE, .nullable = TRUE, __VA_ARGS__)
 
+/* A pointer that owns what it points to, with the functions by which a container frees one. */
+#define OWNER(T, its_kind, release)                                                                \
+    static void free_##T(gpointer pointer) {                                                       \
+        if (pointer != NULL)                                                                       \
+            release(pointer);                                                                      \
+    }                                                                                              \
+    static void clear_##T(gpointer element) {                                                      \
+        free_##T(pst_load_pointer(element));                                                       \
+    }                                                                                              \
+    POINTER(T, .kind = (its_kind), .owns = TRUE, .free_element = free_##T,                         \
+            .clear_element = clear_##T)
+
+static void free_with_text(GString *string) {
+    g_string_free(string, TRUE);
+}
+
 BUILT_IN(none, .kind = PST_TYPE_NONE, .nullable = TRUE);
 SCALAR(boolean, .kind = PST_TYPE_BOOLEAN);
 SCALAR(cbool, .kind = PST_TYPE_BOOLEAN);
@@ -27,12 +43,24 @@ INTEGER(uint32, FALSE, 4);
 INTEGER(int64, TRUE, 8);
 INTEGER(uint64, FALSE, 8);
 INTEGER(size, FALSE, 8);
+SCALAR(char, .kind = PST_TYPE_INTEGER, .is_char = TRUE, .packed_size = 1);
+INTEGER(uchar, FALSE, 1);
+INTEGER(short, TRUE, 2);
+INTEGER(ushort, FALSE, 2);
+INTEGER(long, TRUE, 8);
+INTEGER(ulong, FALSE, 8);
+INTEGER(llong, TRUE, 8);
+INTEGER(ullong, FALSE, 8);
+INTEGER(ssize, TRUE, 8);
 SCALAR(float, .kind = PST_TYPE_FLOAT, .packed_size = 4);
 SCALAR(double, .kind = PST_TYPE_FLOAT, .packed_size = 8);
-POINTER(string, .kind = PST_TYPE_STRING, .owns = TRUE);
-POINTER(strv, .kind = PST_TYPE_STRV, .owns = TRUE);
-POINTER(bytes, .kind = PST_TYPE_BYTES, .owns = TRUE);
-POINTER(variant, .kind = PST_TYPE_VARIANT, .owns = TRUE);
+OWNER(string, PST_TYPE_STRING, g_free);
+OWNER(strv, PST_TYPE_STRV, g_strfreev);
+OWNER(bytes, PST_TYPE_BYTES, g_bytes_unref);
+OWNER(variant, PST_TYPE_VARIANT, g_variant_unref);
+OWNER(gstring, PST_TYPE_GSTRING, free_with_text);
+OWNER(datetime, PST_TYPE_DATETIME, g_date_time_unref);
+OWNER(error, PST_TYPE_ERROR, g_error_free);
 POINTER(inherited, .kind = PST_TYPE_INHERITED);
 
 const ProcstartType *pst_type_for_integer(gsize size, gboolean is_signed) {
@@ -69,39 +97,19 @@ const ProcstartType *pst_type_for_objects(gpointer *once, const PstObjectClass *
     return procstart__publish_type(once, type);
 }
 
-static void free_variant(gpointer variant) {
-    if (variant != NULL)
-        g_variant_unref(variant);
-}
-
-static void free_strv(gpointer strv) {
-    g_strfreev(strv);
-}
-
-static void free_bytes(gpointer bytes) {
-    g_bytes_unref(bytes);
-}
-
-GDestroyNotify pst_type_get_free(const ProcstartType *type) {
-    switch (type->kind) {
-    case PST_TYPE_STRING:
-        return g_free;
-    case PST_TYPE_STRV:
-        return free_strv;
-    case PST_TYPE_BYTES:
-        return free_bytes;
-    case PST_TYPE_VARIANT:
-        return free_variant;
-    default:
-        return type->free_element;
-    }
+gboolean pst_type_set_fault(ProcstartType *type, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    type->fault = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return FALSE;
 }
 
 GDestroyNotify pst_type_get_element_free(const ProcstartType *container) {
     const ProcstartType *element = container->target;
     if (element->kind == PST_TYPE_POINTER)
         return element->target->owns ? element->target->free_element : g_free;
-    return element->owns ? pst_type_get_free(element) : NULL;
+    return element->owns ? element->free_element : NULL;
 }
 
 ProcstartType *procstart__new_type(gpointer *module, const char *name, gsize size, gsize alignment,
@@ -128,7 +136,28 @@ void procstart__add_field(ProcstartType *type, int form, const char *name, gsize
                                    .offset = offset,
                                    .size = size,
                                    .alignment = alignment,
-                                   .getter = target};
+                                   .getter = target,
+                                   .rank = form == PROCSTART_FORM_FIXED_};
+}
+
+void procstart__set_rows(ProcstartType *type, int rank, gsize first, gsize second, gsize third) {
+    PstMember *member = &type->members[type->n_members - 1];
+    member->rank = rank;
+    member->row_sizes[0] = first;
+    member->row_sizes[1] = second;
+    member->row_sizes[2] = third;
+}
+
+void procstart__add_deduced(ProcstartType *type, const char *name, gsize offset, gsize size,
+                            gsize alignment, ProcstartGetter_ target, int rank, gsize row_size) {
+    int form = rank > 0 ? PROCSTART_FORM_FIXED_ : PROCSTART_FORM_VALUE_;
+    procstart__add_field(type, form, name, offset, size, alignment, target);
+    procstart__set_rows(type, rank, row_size, 0, 0);
+    type->members[type->n_members - 1].is_deduced = TRUE;
+}
+
+void procstart__set_clear(ProcstartType *type, GDestroyNotify clear_element) {
+    type->clear_element = clear_element;
 }
 
 void procstart__set_selector(ProcstartType *type, const char *name, gsize offset, gsize size,

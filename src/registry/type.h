@@ -20,6 +20,9 @@ typedef enum {
     PST_TYPE_STRV,
     PST_TYPE_BYTES,
     PST_TYPE_VARIANT,
+    PST_TYPE_GSTRING,
+    PST_TYPE_DATETIME,
+    PST_TYPE_ERROR,
     PST_TYPE_OBJECT,
     PST_TYPE_INHERITED,
     PST_TYPE_LOCAL,
@@ -31,11 +34,19 @@ typedef enum {
     PST_TYPE_POINTER,
     PST_TYPE_ARRAY,
     PST_TYPE_FIXED,
+    PST_TYPE_LIST,
+    PST_TYPE_REF,
     PST_TYPE_PTR_ARRAY,
+    PST_TYPE_GARRAY,
     PST_TYPE_TABLE,
     PST_TYPE_PROXY,
     PST_TYPE_RESOURCE,
 } PstTypeKind;
+
+#define PST_MAX_RANK 4
+
+/* The quick path copies no run of bytes that is this long. */
+#define PST_LONG_RUN ((gsize)64 * 1024)
 
 /* An array's count or a union's tag. */
 typedef struct {
@@ -53,16 +64,35 @@ typedef struct {
     ProcstartGetter_ getter;
     PstSelector selector;
     gint64 tag;
+    int rank;                          /* the dimensions of a fixed array, or 0 */
+    gsize row_sizes[PST_MAX_RANK - 1]; /* of m[0], m[0][0] and so on, while those are arrays */
+    gboolean is_deduced; /* PROCSTART_FIELDS chose the getter by the member's C type */
 } PstMember;
 
+/* How the codec's quick path treats a field. It leaves a WALK, and all after it, to the walk. */
+typedef enum {
+    PST_STEP_WALK,
+    PST_STEP_INT32,
+    PST_STEP_INT64,
+    PST_STEP_DOUBLE,
+    PST_STEP_SCALAR, /* any other number, or a boolean */
+    PST_STEP_STRING,
+    PST_STEP_NUMBERS, /* a short fixed array whose bytes are those of a typed array */
+} PstStep;
+
 /* A field of a struct, or an arm of a union. A union is a field with no name at offset 0, so the
- * offsets of its arms are from the struct too. */
+ * offsets of its arms are from the struct too. A struct's last field is followed by a zeroed one.
+ */
 typedef struct {
     const char *name;
     gsize offset;
     ProcstartType *type;
     gsize min_after; /* the fewest bytes that the later fields encode to */
     gint64 tag;
+    const char *key; /* in the named form: the name, or that of a union's tag */
+    gsize key_size;
+    gboolean is_optional;
+    PstStep step;
 } PstField;
 
 typedef enum {
@@ -82,9 +112,15 @@ struct ProcstartType {
     guint8 nullable;     /* a value may encode as null */
     guint8 recursive;    /* it reaches a type that reaches itself */
     guint8 holds_proxy;  /* in its own bytes */
-    guint8 shares_count; /* an earlier array has the same count */
+    guint8 shares_count; /* an array whose count another has too, or a struct with such arrays */
     guint8 native_tag;   /* of a FIXED whose bytes are those of a typed array; else 0 */
     guint8 is_flat;      /* a struct in which only leaves own anything */
+    guint8 is_plain;     /* a struct of fewer than 24 fields, none of whose steps is WALK */
+    guint8 has_strings;  /* a struct with a field whose step is STRING */
+    guint8 is_char;      /* a plain char, which crosses as a byte whatever its sign is here */
+    guint8 is_deduced;   /* an integer of PROCSTART_FIELDS, whose C type may differ elsewhere */
+    guint8 is_blob;      /* an ARRAY that is written as a byte string */
+    guint8 is_glist;     /* a LIST that is a GList and not a GSList */
     gint8 is_pointer;
     guint8 progress;
     gsize min_size; /* the fewest bytes that a value encodes to; at least 1 */
@@ -92,6 +128,10 @@ struct ProcstartType {
     PstField *fields;
     gsize count; /* of fields, or of a FIXED's elements */
     PstSelector selector;
+
+    /* The types to which its REF members point, at any depth, and then NULL. NULL if it has none.
+     */
+    const ProcstartType **ref_targets;
 
     const char *name;
     guint64 fingerprint;
@@ -105,18 +145,33 @@ struct ProcstartType {
     ProcstartThunk_ to;
     ProcstartThunk_ from;
     GDestroyNotify release;
-    GDestroyNotify free_element;
+    GDestroyNotify free_element;  /* frees an element of a container, and takes NULL */
+    GDestroyNotify clear_element; /* for a GArray, or NULL if the type has no such function */
     const PstObjectClass *object_class;
     char *reason;
 };
 
 const ProcstartType *pst_type_for_integer(gsize size, gboolean is_signed);
 
-/* What frees the pointer that is a value of an owning type. It takes NULL. */
-GDestroyNotify pst_type_get_free(const ProcstartType *type);
-
 /* What frees one element of a container, or NULL if the container does not own it. */
 GDestroyNotify pst_type_get_element_free(const ProcstartType *container);
+
+/* Sets the type's fault, and returns FALSE. */
+gboolean pst_type_set_fault(ProcstartType *type, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether two members are arrays with one count, or cases with one tag. */
+static inline gboolean pst_members_share_selector(const PstMember *a, const PstMember *b) {
+    return a->selector.type != NULL && b->selector.type != NULL &&
+           (a->form == PROCSTART_FORM_CASE_) == (b->form == PROCSTART_FORM_CASE_) &&
+           a->selector.offset == b->selector.offset;
+}
+
+static inline gboolean pst_member_is_none(const PstMember *member) {
+    return member->getter != NULL && member->getter()->kind == PST_TYPE_NONE;
+}
+
+/* Sets the fault unless the members describe each byte of the struct once. */
+gboolean pst_struct_check_layout(ProcstartType *type);
 
 /* Makes the fields, or sets the fault. Every type that it names has been through its getter. */
 void pst_struct_build(ProcstartType *type);

@@ -48,7 +48,7 @@ static GBytes *repeat(const char *hex, gsize times, gsize size) {
 
 TEST(an_item_of_the_wrong_kind_is_named_with_its_path) {
     ASSERT_BAD(Point, "82 01 6161", "Point.y is a text string, where a number belongs");
-    ASSERT_BAD(Point, "a0", "Point is a map, where an array belongs");
+    ASSERT_BAD(Point, "01", "Point is an integer, where an array or a map belongs");
     ASSERT_BAD(Point, "83 010203", "Point has 3 items, where 2 belong");
     ASSERT_BAD(Point, "f6", "Point is null");
     ASSERT_BAD(boolean, "01", "where a boolean belongs");
@@ -66,8 +66,6 @@ TEST(malformed_cbor_is_refused) {
     ASSERT_BAD(int, "1c", "0x1c");
     ASSERT_BAD(int, "ff", "0xff");
     ASSERT_BAD(int, "01 02", "followed by 1 more");
-    ASSERT_BAD(Point, "9f 01 02 ff", "indefinite");
-    ASSERT_BAD(string, "7f 6161 ff", "indefinite");
     ASSERT_BAD(string, "61 ff", "not UTF-8");
 }
 
