@@ -12,6 +12,9 @@
 void pst_cancel_defer(void);
 void pst_cancel_resume(void);
 
+/* Acts on a pending cancellation, unless it is deferred. */
+void pst_cancel_point(void);
+
 /* Calls body. If the thread is cancelled or exits in there, cleanup is called on its way out, while
  * the caller's stack frame is still valid. */
 void pst_call_with_cleanup(void (*body)(gpointer), void (*cleanup)(gpointer), gpointer data);

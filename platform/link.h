@@ -7,10 +7,6 @@
 
 #include "object.h"
 
-/* A write of at most this size moves all of its bytes or none, even if the writer is killed or
- * another copy of the end writes too. An empty link takes several of them. */
-#define PST_LINK_ATOMIC_SIZE 32768
-
 #define PST_LINK_MAX_SPANS 16
 
 typedef struct {
@@ -23,8 +19,9 @@ gboolean pst_link_new_pair(PstObject **a, PstObject **b, GError **error);
 /* Readies a received object for use as a link end. BAD_MESSAGE if it is not one. */
 gboolean pst_link_accept(PstObject *link, GError **error);
 
-/* Writes the front of the spans, which hold at least one byte. Copies of any number of objects go
- * with the first byte: all of them on DONE, and otherwise none. */
+/* Writes the front of the spans, which hold at least one byte, and may stop after any of them.
+ * Copies of any number of objects go with the first byte: all of them on DONE, and otherwise none.
+ */
 PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
                      PstObject *const *objects, gsize n_objects, gsize *moved, GError **error);
 
@@ -37,5 +34,15 @@ PstIo pst_link_read(PstObject *link, void *data, gsize size, gboolean block, gsi
  * if there is no such write with n objects, and IO if this process cannot hold them. Later writes
  * can be claimed either way. */
 gboolean pst_link_claim(PstObject *link, gsize n, GPtrArray *objects, GError **error);
+
+/* Like a read of one byte that does not block, but leaves the byte and its objects in the link. */
+PstIo pst_link_peek(PstObject *link, guint8 *byte, GError **error);
+
+/* Whether every copy of the other end is gone, though there may be bytes left to read. */
+gboolean pst_link_is_closed(PstObject *link);
+
+/* Linux limits how many descriptors one user has in transit. This tells whether the objects could
+ * be sent now and still leave room for others. */
+gboolean pst_link_has_room_in_transit(PstObject *const *objects, gsize n);
 
 #endif

@@ -19,6 +19,10 @@ void pst_cancel_resume(void) {
         pthread_setcancelstate(deferral.state_before, &ignored);
 }
 
+void pst_cancel_point(void) {
+    pthread_testcancel();
+}
+
 void pst_call_with_cleanup(void (*body)(gpointer), void (*cleanup)(gpointer), gpointer data) {
     pthread_cleanup_push(cleanup, data);
     body(data);

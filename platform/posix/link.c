@@ -6,14 +6,20 @@
 
 #include "os.h"
 #include "platform/wait.h"
+#include "transit.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
 #define BATCH 240
 #define PER_CARRIER ((gsize)BATCH * 64)
+
+/* The descriptors in transit that channels leave to everything else. */
+#define SPARE_IN_TRANSIT 64
 
 /* A reader claims as it goes, so more than this means that the peer sends objects unannounced. */
 #define MAX_ARRIVALS 8
@@ -31,7 +37,7 @@
 
 typedef union {
     struct cmsghdr alignment;
-    char bytes[CMSG_SPACE(BATCH * sizeof(int))];
+    char bytes[CMSG_SPACE((BATCH + 1) * sizeof(int))]; /* one more for a receipt */
 } Control;
 
 gboolean pst_link_new_pair(PstObject **a, PstObject **b, GError **error) {
@@ -106,6 +112,24 @@ static PstIo write_batch(PstObject *link, const PstSpan *spans, gsize n_spans,
     return PST_IO_DONE;
 }
 
+/* A receipt, if one is needed (see transit.h), goes after the objects. */
+static PstIo write_kept(PstObject *link, const PstSpan *spans, gsize n_spans,
+                        PstObject *const *objects, gsize n, PstObject *const *kept, gsize n_kept,
+                        gsize *moved, GError **error) {
+    PstObject *batch[BATCH + 1];
+    if (!pst_transit_keep(link, kept, n_kept, &batch[n], error))
+        return PST_IO_FAILED;
+    if (batch[n] == NULL)
+        return write_batch(link, spans, n_spans, objects, n, moved, error);
+
+    memcpy(batch, objects, n * sizeof(PstObject *));
+    PstIo io = write_batch(link, spans, n_spans, batch, n + 1, moved, error);
+    pst_object_unref(batch[n]);
+    if (io != PST_IO_DONE)
+        pst_transit_sweep();
+    return io;
+}
+
 static PstObject *load_carrier(PstObject *const *objects, gsize n, GError **error) {
     static const PstSpan filler = {"", 1};
     PstObject *in = NULL;
@@ -143,26 +167,61 @@ PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
     if (!check_open(&link, 1, error) || !check_open(objects, n_objects, error))
         return PST_IO_FAILED;
     if (n_objects <= BATCH)
-        return write_batch(link, spans, n_spans, objects, n_objects, moved, error);
+        return write_kept(link, spans, n_spans, objects, n_objects, objects, n_objects, moved,
+                          error);
     if (n_objects > PER_CARRIER * BATCH) {
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE,
                     "One message cannot hold %" G_GSIZE_FORMAT " descriptors.", n_objects);
         return PST_IO_FAILED;
     }
 
-    PstObject *carriers[BATCH];
-    gsize n = 0;
+    GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
     PstIo io = PST_IO_DONE;
     for (gsize done = 0; done < n_objects && io == PST_IO_DONE; done += PER_CARRIER) {
-        carriers[n] = load_carrier(objects + done, MIN(n_objects - done, PER_CARRIER), error);
-        if (carriers[n++] == NULL)
+        PstObject *carrier =
+            load_carrier(objects + done, MIN(n_objects - done, PER_CARRIER), error);
+        g_ptr_array_add(all, carrier);
+        if (carrier == NULL)
             io = PST_IO_FAILED;
+        else
+            pst_object_publish(carrier); /* so that it is kept as the application's sockets are */
     }
+    gsize n_carriers = all->len;
+    for (gsize i = 0; i < n_objects; i++)
+        g_ptr_array_add(all, pst_object_ref(objects[i]));
+    PstObject *const *list = (PstObject *const *)all->pdata;
     if (io == PST_IO_DONE)
-        io = write_batch(link, spans, n_spans, carriers, n, moved, error);
-    while (n > 0)
-        pst_object_unref(carriers[--n]);
+        io = write_kept(link, spans, n_spans, list, n_carriers, list, all->len, moved, error);
+    g_ptr_array_unref(all);
     return io;
+}
+
+/* The kernel does not tell the count, and refuses a write only once it is past the limit. So this
+ * puts that many copies of one object in transit, and sees whether one more is refused. */
+gboolean pst_link_has_room_in_transit(PstObject *const *objects, gsize n) {
+    struct rlimit limit;
+    PstObject *in = NULL;
+    PstObject *out = NULL;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || !pst_link_new_pair(&in, &out, NULL))
+        return TRUE;
+
+    PstObject *copies[BATCH];
+    for (gsize i = 0; i < BATCH; i++)
+        copies[i] = objects[0];
+    gsize left = (gsize)MIN(MIN(n + SPARE_IN_TRANSIT, PER_CARRIER), limit.rlim_cur / 2) + 1;
+    ssize_t count = 1;
+    while (left > 0 && count > 0) {
+        gsize step = CLAMP(left - 1, 1, BATCH);
+        Control control;
+        struct msghdr message = {.msg_iov = &(struct iovec){&left, 1}, .msg_iovlen = 1};
+        attach_objects(&message, &control, copies, step);
+        count = sendmsg(in->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        left -= step;
+    }
+    gboolean refused = count < 0 && errno == ETOOMANYREFS;
+    pst_object_unref(out);
+    pst_object_unref(in);
+    return !refused;
 }
 
 /* An arrival that lost descriptors is empty. */
@@ -237,12 +296,32 @@ PstIo pst_link_read(PstObject *link, void *data, gsize size, gboolean block, gsi
     return count > 0 ? PST_IO_DONE : PST_IO_CLOSED;
 }
 
+PstIo pst_link_peek(PstObject *link, guint8 *byte, GError **error) {
+    struct msghdr message = {.msg_iov = &(struct iovec){byte, 1}, .msg_iovlen = 1};
+    ssize_t count;
+    pst_transit_sweep(); /* this process may be keeping the other end's last copy */
+    do
+        count = recvmsg(link->fd, &message, MSG_PEEK | MSG_DONTWAIT);
+    while (count < 0 && errno == EINTR);
+    if (count < 0)
+        return judge_failure("read from the connection", error);
+    return count > 0 ? PST_IO_DONE : PST_IO_CLOSED;
+}
+
+/* macOS reports a hang-up only if it is asked about reading. */
+gboolean pst_link_is_closed(PstObject *link) {
+    struct pollfd item = {link->fd, POLLIN, 0};
+    pst_transit_sweep();
+    return link->fd < 0 || (poll(&item, 1, 0) == 1 && (item.revents & POLLHUP));
+}
+
 static gboolean claim_batch(PstObject *link, gsize n, GPtrArray *objects, GError **error) {
     GPtrArray *arrival = g_queue_pop_head(&link->arrivals);
     if (arrival == NULL)
         return refuse_objects(error);
 
-    gboolean whole = arrival->len == n;
+    gboolean has_receipt = arrival->len == n + 1;
+    gboolean whole = arrival->len == n || has_receipt;
     if (arrival->len == 0) {
         errno = EMFILE;
         pst_fail_errno(error, PROCSTART_ERROR_IO, "receive the message's descriptors");
@@ -252,6 +331,8 @@ static gboolean claim_batch(PstObject *link, gsize n, GPtrArray *objects, GError
     for (gsize i = 0; whole && i < n; i++)
         g_ptr_array_add(objects, pst_object_ref(arrival->pdata[i]));
     g_ptr_array_unref(arrival);
+    if (has_receipt)
+        pst_transit_sweep();
     return whole;
 }
 

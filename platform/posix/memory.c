@@ -3,18 +3,17 @@
 #include "platform/memory.h"
 
 #include "os.h"
+#include "shm.h"
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define TRAILER sizeof(guint64)
 
 static void fail_to_reserve(gsize size, GError **error) {
-    gboolean short_of_memory = errno == ENOMEM || errno == ENOSPC || errno == EFBIG;
-    pst_fail_errno(error, short_of_memory ? PROCSTART_ERROR_TOO_LARGE : PROCSTART_ERROR_IO,
+    pst_fail_errno(error, pst_shm_judge_errno(),
                    "reserve %" G_GSIZE_FORMAT " bytes of shared memory", size);
 }
 
@@ -29,20 +28,13 @@ static gboolean map(PstObject *memory, gsize size, GError **error) {
     return TRUE;
 }
 
-/* Growing a file past this limit raises SIGXFSZ, which would end the host. */
-static gboolean passes_file_size_limit(gsize size) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-           (guint64)size > (guint64)limit.rlim_cur;
-}
-
 PstObject *pst_memory_new(gsize size, GError **error) {
     gsize page = (gsize)sysconf(_SC_PAGESIZE);
     gsize whole = (size + TRAILER + page - 1) / page * page;
     PstObject *memory = NULL;
     if (size > (gsize)G_MAXSSIZE - 2 * page)
         errno = ENOMEM;
-    else if (passes_file_size_limit(whole))
+    else if (whole > pst_shm_get_size_limit())
         errno = EFBIG;
     else
         memory = pst_object_adopt(pst_os_open_memory(whole), "", NULL);

@@ -1,9 +1,10 @@
-/* POSIX shared memory, whose name is removed before it is used. */
+/* Files of shared memory: making one as POSIX does, and the limits that all of them meet. */
 #include "shm.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 int pst_shm_open(void) {
@@ -19,4 +20,29 @@ int pst_shm_open(void) {
             return fd;
     }
     return -1;
+}
+
+gboolean pst_shm_resize(int fd, gsize size) {
+    while (ftruncate(fd, (off_t)size) < 0)
+        if (errno != EINTR)
+            return FALSE;
+    return TRUE;
+}
+
+int pst_shm_abandon(int fd) {
+    int saved = errno;
+    close(fd);
+    errno = saved;
+    return -1;
+}
+
+guint64 pst_shm_get_size_limit(void) {
+    struct rlimit limit;
+    gboolean limited = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return limited ? (guint64)limit.rlim_cur : G_MAXUINT64;
+}
+
+ProcstartError pst_shm_judge_errno(void) {
+    gboolean short_of_memory = errno == ENOMEM || errno == ENOSPC || errno == EFBIG;
+    return short_of_memory ? PROCSTART_ERROR_TOO_LARGE : PROCSTART_ERROR_IO;
 }

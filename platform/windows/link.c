@@ -15,7 +15,7 @@
 #define MAGIC G_GUINT64_CONSTANT(0x316b6e696c747370)
 
 /* A mutex is held for one copy into the ring. Whoever holds it this long is suspended or broken. */
-#define PATIENCE_MILLISECONDS 500
+#define PATIENCE_MILLISECONDS 50
 
 typedef struct {
     guint64 magic, id;
@@ -295,19 +295,46 @@ static gboolean note_drained(PstObject *link) {
     return is_peer_gone(link);
 }
 
+/* DONE if there is something to read. */
+static PstIo find_bytes(PstObject *link, PstRingState *state, GError **error) {
+    End *end = link->state;
+    if (!pst_ring_look(end->in, state))
+        return report_garbage(error);
+    if (state->n_bytes > 0)
+        return PST_IO_DONE;
+
+    /* The other end may write its last bytes and go between the first look and the check. */
+    gboolean gone = note_drained(link);
+    if (!pst_ring_look(end->in, state))
+        return report_garbage(error);
+    if (state->n_bytes > 0)
+        return PST_IO_DONE;
+    return gone ? PST_IO_CLOSED : PST_IO_AGAIN;
+}
+
+PstIo pst_link_peek(PstObject *link, guint8 *byte, GError **error) {
+    PstRingState state;
+    PstIo io = find_bytes(link, &state, error);
+    if (io == PST_IO_DONE)
+        *byte = ((End *)link->state)->in->bytes[state.first_byte % PST_RING_BYTES];
+    return io;
+}
+
+gboolean pst_link_is_closed(PstObject *link) {
+    return is_peer_gone(link);
+}
+
+gboolean pst_link_has_room_in_transit(PstObject *const *objects, gsize n) {
+    (void)objects, (void)n;
+    return TRUE;
+}
+
 static PstIo read_bytes(PstObject *link, void *data, gsize size, gsize *moved, GError **error) {
     End *end = link->state;
     PstRingState state;
-    if (!pst_ring_look(end->in, &state))
-        return report_garbage(error);
-    if (state.n_bytes == 0) {
-        /* The other end may write its last bytes and go between the first look and the check. */
-        gboolean gone = note_drained(link);
-        if (!pst_ring_look(end->in, &state))
-            return report_garbage(error);
-        if (state.n_bytes == 0)
-            return gone ? PST_IO_CLOSED : PST_IO_AGAIN;
-    }
+    PstIo io = find_bytes(link, &state, error);
+    if (io != PST_IO_DONE)
+        return io;
     *moved = pst_ring_take(end->in, &state, data, size, &end->tickets);
     if (pst_ring_has_room(&state) && InterlockedOr(&end->in->starved, 0))
         SetEvent(link->handles[PST_LINK_IN_ROOM]);

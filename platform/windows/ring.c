@@ -24,7 +24,7 @@ gboolean pst_ring_look(PstRing *ring, PstRingState *state) {
 }
 
 gboolean pst_ring_has_room(const PstRingState *state) {
-    return state->n_bytes <= PST_RING_BYTES - PST_LINK_ATOMIC_SIZE &&
+    return state->n_bytes <= PST_RING_BYTES - PST_RING_LEAST_ROOM &&
            state->n_tickets < PST_RING_TICKETS;
 }
 

@@ -7,7 +7,8 @@
 #include "parcel.h"
 #include "platform/link.h"
 
-#define PST_RING_BYTES (8 * PST_LINK_ATOMIC_SIZE)
+#define PST_RING_BYTES (256 * 1024)
+#define PST_RING_LEAST_ROOM (PST_RING_BYTES / 8)
 #define PST_RING_TICKETS 512
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
 /* FALSE if the positions are garbage. */
 gboolean pst_ring_look(PstRing *ring, PstRingState *state);
 
-/* Whether it takes any atomic write. That is the same for every writer, so one event serves all. */
+/* Whether a write is worth making. That is the same for every writer, so one event serves all. */
 gboolean pst_ring_has_room(const PstRingState *state);
 
 /* Copies in the front of the spans, and the ticket unless it is NULL; returns how many bytes. The

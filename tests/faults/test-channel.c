@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define SMALL 100
-#define LARGE 100000          /* it goes beside the message */
+#define LARGE 100000          /* it goes in a block */
 #define VAST ((gsize)4 << 20) /* the OS is asked first whether it has room */
 #define MANY 250              /* more descriptors than one message of the OS holds */
 
@@ -132,4 +132,54 @@ SWEEP(objects_that_visit_a_child_survive_each_fault) {
     if (ok && EXPECT(number == 7))
         expect_whole(&back, LARGE, 1);
     return ok;
+}
+
+/* The sender has to wait for room, and then finds a block that it can use again. */
+SWEEP(a_polled_channel_that_fills_up_survives_each_fault) {
+    g_autoptr(GBytes) large = new_pattern(LARGE);
+    g_autoptr(ProcstartChannel) from = NULL;
+    g_autoptr(ProcstartChannel) to = NULL;
+    GPollFD pollfd;
+    int sent = 0;
+
+    if (!procstart_channel_new_pair(&from, &to, error))
+        return FALSE;
+    for (int i = 0; i < 5; i++)
+        sent += procstart_channel_send(from, bytes, &large, 0, NULL);
+    faults_begin();
+    if (!procstart_channel_get_pollfd(to, &pollfd, error))
+        return FALSE;
+    for (int round = 0; round < 2; round++) {
+        g_autoptr(GBytes) received = NULL;
+
+        while (procstart_channel_send(from, bytes, &large, 1000, error))
+            sent++;
+        if (!is_awaited(error, PROCSTART_ERROR_TIMED_OUT) ||
+            !procstart_channel_receive(to, bytes, &received, 0, error))
+            return FALSE;
+        EXPECT(is_pattern(received, LARGE));
+    }
+    faults_end();
+    for (GBytes *rest; procstart_channel_receive(to, bytes, &rest, 0, NULL); sent--)
+        g_bytes_unref(rest);
+    return EXPECT(sent == 2);
+}
+
+static gboolean take_lock(ProcstartLock *const *lock, G_GNUC_UNUSED void *result, GError **error) {
+    return procstart_lock_acquire(*lock, -1, NULL, error);
+}
+PROCSTART_DEFINE_TASK(take_lock, lock, none);
+
+/* The child exits with the lock. No fault may make it seem free before that, or held after. */
+SWEEP(a_lock_whose_holder_exits_survives_each_fault) {
+    gboolean died = FALSE;
+
+    faults_begin();
+    g_autoptr(ProcstartLock) lock = procstart_lock_new(1, error);
+    if (!lock || !procstart_call(NULL, take_lock, &lock, NULL, error) ||
+        !procstart_lock_acquire(lock, -1, &died, error))
+        return FALSE;
+    EXPECT(died && !procstart_lock_acquire(lock, 2000, NULL, NULL));
+    procstart_lock_release(lock);
+    return TRUE;
 }

@@ -135,3 +135,11 @@ ProcstartShared *new_shared(gsize size) {
     ASSERT_OK(shared, error);
     return shared;
 }
+
+ProcstartLock *new_lock(guint n_holders) {
+    GError *error = NULL;
+    ProcstartLock *lock = procstart_lock_new(n_holders, &error);
+
+    ASSERT_OK(lock, error);
+    return lock;
+}

@@ -1,4 +1,4 @@
-/* What the tests of handles, channels and shared memory share. */
+/* What the tests of handles, channels, shared memory and locks share. */
 #ifndef TEST_CHANNEL_FIXTURE_H
 #define TEST_CHANNEL_FIXTURE_H
 
@@ -47,5 +47,6 @@ ProcstartHandle *new_file(const char *name, const char *text);
 const char *read_some(ProcstartHandle *handle, int size);
 
 ProcstartShared *new_shared(gsize size);
+ProcstartLock *new_lock(guint n_holders);
 
 #endif

@@ -54,8 +54,8 @@ TEST(readiness_is_exact_after_the_thread_that_first_waited_has_exited) {
     ck_assert_int_eq(g_poll(&pollfd, 1, 0), 1);
 }
 
-TEST(a_full_link_takes_no_part_of_an_atomic_write) {
-    static char block[PST_LINK_ATOMIC_SIZE];
+TEST(a_full_link_has_room_again_after_a_read) {
+    static char block[PST_RING_LEAST_ROOM];
     PstSpan span = {block, sizeof block};
     gsize moved;
     open_pair(&near_end, &far_end);

@@ -74,9 +74,7 @@ void *pst_os_map_memory(int fd, gsize size) {
  * it. Linux 6.1 makes huge ones on request, for stretches that are not empty. Whatever this leaves
  * undone is reserved in small pages afterwards. */
 static void take_huge_pages(int fd, gsize size) {
-    char *data = size >= WORTH_ASKING && ftruncate(fd, (off_t)size) == 0
-                     ? pst_os_map_memory(fd, size)
-                     : MAP_FAILED;
+    char *data = size >= WORTH_ASKING ? pst_os_map_memory(fd, size) : MAP_FAILED;
     if (data == MAP_FAILED)
         return;
     for (gsize at = 0; at + HUGE_PAGE <= size; at += HUGE_PAGE)
@@ -86,18 +84,20 @@ static void take_huge_pages(int fd, gsize size) {
     munmap(data, size);
 }
 
-/* In steps, since a signal undoes the whole call. */
-static gboolean reserve(int fd, gsize size) {
+/* In steps, since a signal undoes the whole call. WSL 1 cannot reserve. */
+gboolean pst_os_reserve_memory(int fd, gsize offset, gsize size) {
     for (gsize done = 0; done < size;) {
         gsize step = MIN(size - done, HUGE_PAGE);
-        if (fallocate(fd, 0, (off_t)done, (off_t)step) == 0)
+        if (fallocate(fd, 0, (off_t)(offset + done), (off_t)step) == 0)
             done += step;
-        else if (errno == EOPNOTSUPP || errno == ENOSYS)
-            return ftruncate(fd, (off_t)size) == 0;
         else if (errno != EINTR)
-            return FALSE;
+            return errno == EOPNOTSUPP || errno == ENOSYS;
     }
     return TRUE;
+}
+
+void pst_os_discard_memory(void *data, gsize size) {
+    madvise(data, size, MADV_REMOVE);
 }
 
 static int open_memfd(void) {
@@ -108,25 +108,29 @@ static gboolean means_no_memfd(int number) {
     return number == ENOSYS || number == EPERM || number == EACCES;
 }
 
-int pst_os_open_memory(gsize size) {
-    if (size >= WORTH_ASKING && !there_is_room(size)) {
-        errno = ENOMEM;
-        return -1;
-    }
+int pst_os_open_sparse_memory(gsize size) {
     int fd = open_memfd();
     gboolean sealable = fd >= 0;
     if (fd < 0 && means_no_memfd(errno))
         fd = pst_shm_open();
     if (fd < 0)
         return -1;
-    take_huge_pages(fd, size);
-    if (reserve(fd, size) &&
+    if (pst_shm_resize(fd, size) &&
         (!sealable || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0))
         return fd;
-    int saved = errno;
-    close(fd);
-    errno = saved;
-    return -1;
+    return pst_shm_abandon(fd);
+}
+
+int pst_os_open_memory(gsize size) {
+    if (size >= WORTH_ASKING && !there_is_room(size)) {
+        errno = ENOMEM;
+        return -1;
+    }
+    int fd = pst_os_open_sparse_memory(size);
+    if (fd < 0)
+        return -1;
+    take_huge_pages(fd, size);
+    return pst_os_reserve_memory(fd, 0, size) ? fd : pst_shm_abandon(fd);
 }
 
 static gboolean lacks_memfd(void) {
@@ -136,12 +140,18 @@ static gboolean lacks_memfd(void) {
     return fd < 0 && means_no_memfd(errno);
 }
 
-/* A seal is asked only of a process that could have set one itself. */
-gboolean pst_os_memory_is_fixed(int fd, const struct stat *status) {
+static gboolean has_seal(int fd) {
     int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK))
-        return lacks_memfd();
-    return status->st_blocks >= status->st_size / 512;
+    return seals >= 0 && (seals & F_SEAL_SHRINK);
+}
+
+/* A seal is asked for only by a process that could have set one itself. */
+gboolean pst_os_memory_is_sealed(int fd) {
+    return has_seal(fd) || lacks_memfd();
+}
+
+gboolean pst_os_memory_is_fixed(int fd, const struct stat *status) {
+    return has_seal(fd) ? status->st_blocks >= status->st_size / 512 : lacks_memfd();
 }
 
 /* Filling fresh memory is mostly page faults, and huge pages need 512 times fewer. The whole block

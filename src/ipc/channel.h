@@ -1,0 +1,59 @@
+/* What the files of a channel share. An end is a link and two queues (queue.h). A message is one
+ * record, which holds an envelope, the name of the type, and the encoded value. A value that is
+ * too large for that goes in a block (blocks.h), which is the record's last object; the record then
+ * holds the block's serial number in the value's place. */
+#ifndef PST_IPC_CHANNEL_H
+#define PST_IPC_CHANNEL_H
+
+#include "queue.h"
+
+#include <procstart/objects.h>
+
+/* The receiver puts a value its skew past an address that is a multiple of this. */
+#define PST_VALUE_ALIGNMENT 16
+
+#define PST_MAX_NAME 63
+
+/* More than a record ever takes up besides its value. */
+#define PST_MAX_OVERHEAD 128
+
+/* Little-endian. */
+typedef struct {
+    guint64 fingerprint; /* of the type */
+    guint64 size;        /* of the value */
+    guint32 generation;  /* of the sender */
+    guint8 name_size;
+    guint8 skew;
+    guint8 in_block;
+    guint8 unused;
+} PstEnvelope;
+G_STATIC_ASSERT(sizeof(PstEnvelope) == 24);
+
+/* How well spinning has paid lately. Threads share it, and may lose each other's updates. */
+typedef struct {
+    guint32 misses; /* in a row */
+    guint32 rest;   /* how many more waits go without spinning */
+} PstSpinner;
+
+struct ProcstartChannel {
+    gint refs;
+    guint side; /* the direction that it receives from */
+    guint fork_count;
+    guint64 limit;
+    PstObject *link;
+    PstRegion *region;
+    PstQueue in, out;
+    PstSpinner for_messages, for_room;
+};
+
+/* CLOSED if the end was left behind in the parent of this forked task. */
+gboolean pst_channel_check_usable(ProcstartChannel *channel, GError **error);
+
+/* Sets the error for AGAIN, which means that the time is up, and for CLOSED. TRUE for DONE. */
+gboolean pst_channel_judge(PstIo io, const char *awaited, GError **error);
+
+/* Spins briefly, unless that has not paid of late. TRUE if the word no longer has that value. */
+gboolean pst_spinner_await_change(PstSpinner *spinner, const guint32 *word, guint32 value,
+                                  gint64 deadline);
+
+#endif

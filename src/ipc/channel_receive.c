@@ -1,0 +1,198 @@
+/* Receiving a value from a channel. It is copied out of shared memory before it is decoded, since
+ * another process could change it under the decoder. */
+#include "channel.h"
+
+#include "blocks.h"
+#include "holder.h"
+#include "platform/cancel.h"
+#include "platform/memory.h"
+#include "src/codec/codec.h"
+#include "src/config/lineage.h"
+#include "src/loop/wait_set.h"
+
+#include <string.h>
+
+#define ON_STACK 2048
+
+typedef struct {
+    ProcstartChannel *channel;
+    const ProcstartType *type;
+    PstRecord record;
+    PstEnvelope envelope; /* in this machine's byte order */
+    PstSource source;
+    guint8 *room; /* ON_STACK bytes */
+} Receiving;
+
+static gboolean refuse_message(GError **error) {
+    g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
+                        "The channel held a message that is not a value. It was dropped.");
+    return FALSE;
+}
+
+static void read_record(const Receiving *receiving, gsize offset, void *data, gsize size) {
+    pst_queue_read(&receiving->channel->in, &receiving->record, offset, data, size);
+}
+
+static gboolean read_envelope(Receiving *receiving, GError **error) {
+    PstEnvelope *envelope = &receiving->envelope;
+    if (receiving->record.size < sizeof *envelope)
+        return refuse_message(error);
+    read_record(receiving, 0, envelope, sizeof *envelope);
+    envelope->fingerprint = GUINT64_FROM_LE(envelope->fingerprint);
+    envelope->size = GUINT64_FROM_LE(envelope->size);
+    envelope->generation = GUINT32_FROM_LE(envelope->generation);
+
+    gsize rest = receiving->record.size - sizeof *envelope;
+    guint64 expected = envelope->in_block ? sizeof(guint64) : envelope->size;
+    if (envelope->name_size > MIN(rest, PST_MAX_NAME) || rest - envelope->name_size != expected ||
+        (envelope->in_block && receiving->source.objects == NULL))
+        return refuse_message(error);
+    return TRUE;
+}
+
+static gboolean check_type(const Receiving *receiving, GError **error) {
+    if (receiving->envelope.fingerprint == pst_type_get_fingerprint(receiving->type))
+        return TRUE;
+    char name[PST_MAX_NAME + 1] = "";
+    read_record(receiving, sizeof(PstEnvelope), name, receiving->envelope.name_size);
+    char *printable = g_utf8_make_valid(name, -1);
+    g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_MISMATCH,
+                "The channel's next message was a %s as the sender defines it, and not this "
+                "side's %s. It was dropped. Receive the type that was sent.",
+                printable, pst_type_get_name(receiving->type));
+    g_free(printable);
+    return FALSE;
+}
+
+static gboolean check_size(const Receiving *receiving, GError **error) {
+    if (receiving->envelope.size <= receiving->channel->limit)
+        return TRUE;
+    g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE,
+                "A message of %" G_GUINT64_FORMAT
+                " bytes is over the channel's limit of %" G_GUINT64_FORMAT
+                ", and was dropped. Raise it with procstart_channel_set_size_limit().",
+                receiving->envelope.size, receiving->channel->limit);
+    return FALSE;
+}
+
+/* Where to copy the value to. Its size has been checked against memory that exists. */
+static guint8 *make_room(Receiving *receiving, GError **error) {
+    PstSource *source = &receiving->source;
+    source->size = (gsize)receiving->envelope.size;
+    source->data = receiving->room;
+    if (source->size <= ON_STACK)
+        return receiving->room;
+
+    guint8 *block = g_try_malloc(source->size + PST_VALUE_ALIGNMENT);
+    if (block == NULL) {
+        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE,
+                    "There is not enough memory for a message of %" G_GSIZE_FORMAT " bytes.",
+                    source->size);
+        return NULL;
+    }
+    pst_memory_advise_fill(block, source->size);
+    guint8 *start = block + receiving->envelope.skew % PST_VALUE_ALIGNMENT;
+    source->data = start;
+    source->owner = g_bytes_new_with_free_func(start, source->size, g_free, block);
+    return start;
+}
+
+static gboolean copy_from_block(Receiving *receiving, guint64 serial, GError **error) {
+    PstQueue *queue = &receiving->channel->in;
+    GPtrArray *objects = receiving->source.objects;
+    PstBlock block;
+    if (!pst_blocks_find(queue, serial, &block)) {
+        if (!pst_memory_accept(objects->pdata[objects->len - 1], error))
+            return FALSE;
+        block = (PstBlock){pst_object_ref(objects->pdata[objects->len - 1]), serial};
+    }
+    g_ptr_array_remove_index(objects, objects->len - 1);
+
+    gsize size;
+    const void *data = pst_memory_get_data(block.memory, &size);
+    guint8 *room = NULL;
+    if (receiving->envelope.size > size)
+        refuse_message(error);
+    else if ((room = make_room(receiving, error)) != NULL)
+        memcpy(room, data, receiving->source.size);
+    pst_blocks_keep(queue, &block, NULL);
+    return room != NULL;
+}
+
+static gboolean copy_value(Receiving *receiving, GError **error) {
+    gsize offset = sizeof(PstEnvelope) + receiving->envelope.name_size;
+    if (receiving->envelope.in_block) {
+        guint64 serial;
+        read_record(receiving, offset, &serial, sizeof serial);
+        return copy_from_block(receiving, GUINT64_FROM_LE(serial), error);
+    }
+    guint8 *room = make_room(receiving, error);
+    if (room != NULL)
+        read_record(receiving, offset, room, receiving->source.size);
+    return room != NULL;
+}
+
+/* Needs the receiver's word. */
+static PstIo take_message(Receiving *receiving, GError **error) {
+    PstQueue *queue = &receiving->channel->in;
+    PstIo io = pst_queue_open(queue, &receiving->record, &receiving->source.objects, error);
+    if (io != PST_IO_DONE)
+        return io;
+    gboolean ok = read_envelope(receiving, error) && check_type(receiving, error) &&
+                  check_size(receiving, error) && copy_value(receiving, error);
+    pst_queue_finish(queue, &receiving->record);
+    return ok ? PST_IO_DONE : PST_IO_FAILED;
+}
+
+static gboolean decode(const Receiving *receiving, void *value, GError **error) {
+    gboolean from_elder = receiving->envelope.generation < pst_get_generation();
+    return pst_decode(receiving->type, &receiving->source,
+                      PST_CODEC_OBJECTS | (from_elder ? PST_CODEC_LOAD : 0), value, error);
+}
+
+static PstIo try_to_receive(Receiving *receiving, void *value, gint64 deadline, GError **error) {
+    guint64 *word = &receiving->channel->in.state->receiver;
+    if (!pst_holder_take(word, deadline))
+        return PST_IO_AGAIN;
+    pst_cancel_defer();
+    PstIo io = take_message(receiving, error);
+    pst_holder_leave(word);
+    if (io == PST_IO_DONE && !decode(receiving, value, error))
+        io = PST_IO_FAILED;
+    g_clear_pointer(&receiving->source.owner, g_bytes_unref);
+    g_clear_pointer(&receiving->source.objects, g_ptr_array_unref);
+    pst_cancel_resume();
+    return io;
+}
+
+/* While a receiver spins the batch stays open, so a message then costs no system call at all. */
+static void spin_while_empty(ProcstartChannel *channel, gint64 deadline) {
+    PstQueue *queue = &channel->in;
+    if (pst_queue_has_known_record(queue))
+        return;
+    guint32 tail = pst_atomic_load(&queue->state->tail);
+    if (pst_queue_is_empty(queue))
+        pst_spinner_await_change(&channel->for_messages, &queue->state->tail, tail, deadline);
+}
+
+gboolean procstart_channel_receive_full(ProcstartChannel *channel, const ProcstartType *type,
+                                        void *value, gint64 timeout, GError **error) {
+    g_return_val_if_fail(channel != NULL && type != NULL, FALSE);
+    g_return_val_if_fail(value != NULL || pst_type_get_size(type) == 0, FALSE);
+    if (value != NULL)
+        memset(value, 0, pst_type_get_size(type));
+    pst_cancel_point();
+    if (!pst_type_check(type, error) || !pst_channel_check_usable(channel, error))
+        return FALSE;
+
+    gint64 deadline = pst_deadline_after(timeout);
+    guint8 room[ON_STACK];
+    Receiving receiving = {.channel = channel, .type = type, .room = room};
+    if (timeout != 0)
+        spin_while_empty(channel, deadline);
+    PstIo io;
+    while ((io = try_to_receive(&receiving, value, deadline, error)) == PST_IO_AGAIN &&
+           pst_wait_for(channel->link, FALSE, deadline))
+        continue;
+    return pst_channel_judge(io, "a message on the channel", error);
+}

@@ -1,0 +1,122 @@
+/* What a stray write, or a process that dies at the worst moment, leaves in a channel's memory. */
+#include "src/ipc/channel.h"
+#include "src/ipc/holder.h"
+#include "src/ipc/queue_internal.h"
+#include "tests/ipc/fixture.h"
+#include "tests/ipc/scribble.h"
+
+TEST(random_stray_writes_give_errors_and_nothing_worse) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int refusals = 0;
+
+    for (int round = 0; round < MAX(test_scale(600), 30); round++) {
+        guint8 script[8 * 40];
+
+        for (gsize i = 0; i < sizeof script; i++)
+            script[i] = (guint8)g_rand_int(random);
+        for (gsize i = 0; i < (gsize)round % 32; i++) /* some honest steps come first */
+            script[8 * i] %= 5;
+        refusals += play_scribbles(script, sizeof script);
+    }
+    ck_assert_int_gt(refusals, 0);
+}
+
+TEST(a_channel_that_is_overwritten_whole_fails_calls_that_would_wait_for_ever) {
+    static const int patterns[] = {0x00, 0x01, 0x55, 0xff};
+    GError *error = NULL;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        g_auto(Pair) pair = new_pair();
+        PstRegion *region = pair.near->region;
+        int number;
+
+        send_int(pair.near, 1);
+        ASSERT_OK(pst_region_reserve(region, 0, region->size, &error), error);
+        memset(region->data, patterns[i], region->size);
+        ck_assert(!procstart_channel_receive(pair.far, int, &number, -1, &error));
+        ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE, "overwritten");
+        ck_assert(!procstart_channel_send(pair.near, int, &number, -1, &error));
+        ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE, "overwritten");
+    }
+}
+
+TEST(a_word_that_names_no_living_process_holds_nobody_up) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_auto(Pair) pair = new_pair();
+
+    for (int i = 0; i < 20; i++) {
+        guint64 garbage = (guint64)g_rand_int(random) << 32 | g_rand_int(random);
+
+        pair.far->in.state->sender = pair.far->in.state->receiver = garbage;
+        send_int(pair.near, i);
+        ck_assert_int_eq(receive_int(pair.far), i);
+    }
+}
+
+TEST(a_living_holder_is_not_robbed_and_lets_timeouts_end) {
+    g_auto(Pair) pair = new_pair();
+    PstQueueState *state = pair.far->in.state;
+    GError *error = NULL;
+
+    send_int(pair.near, 1);
+    ck_assert(pst_holder_try(&state->sender) && pst_holder_try(&state->receiver));
+    ck_assert(!procstart_channel_send(pair.near, int, &(int){2}, 1000, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_TIMED_OUT);
+    assert_receive_gives(pair.far, PROCSTART_ERROR_TIMED_OUT);
+    pst_holder_leave(&state->receiver);
+    ck_assert_int_eq(receive_int(pair.far), 1);
+}
+
+/* Makes a send that began a batch look as if its sender had died before it moved the tail, and
+ * perhaps before it wrote the token. */
+static void undo_end_of_send(Pair *pair, guint32 tail, gboolean token_too) {
+    g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
+    guint8 token;
+    gsize moved;
+
+    pair->far->in.state->tail = tail;
+    if (token_too) {
+        ck_assert_int_eq(pst_link_read(pair->far->link, &token, 1, FALSE, &moved, NULL),
+                         PST_IO_DONE);
+        ck_assert(!(token & PST_TOKEN_OBJECTS) ||
+                  pst_link_claim(pair->far->link, 1, objects, NULL));
+    }
+}
+
+TEST(a_sender_that_dies_around_its_token_loses_at_most_its_own_message) {
+    g_autoptr(ProcstartShared) shared = new_shared(1);
+
+    for (int variant = 0; variant < 8; variant++) {
+        gboolean token_lost = variant & 1, with_object = variant & 2, receiver_first = variant & 4;
+        g_autoptr(ProcstartShared) object = with_object ? procstart_shared_ref(shared) : NULL;
+        g_auto(Pair) pair = new_pair();
+
+        ck_assert(procstart_channel_send(pair.near, shared, &object, 0, NULL));
+        procstart_clear(shared, &object);
+        undo_end_of_send(&pair, 0, token_lost);
+        gboolean came =
+            receiver_first && procstart_channel_receive(pair.far, shared, &object, 0, NULL);
+        ck_assert_int_eq(came, receiver_first && !token_lost);
+        send_int(pair.near, 7);
+        if (!came && !(token_lost && with_object))
+            ck_assert(procstart_channel_receive(pair.far, shared, &object, 0, NULL));
+        ck_assert_int_eq(object != NULL, with_object && !token_lost);
+        ck_assert_int_eq(receive_int(pair.far), 7);
+        assert_receive_gives(pair.far, PROCSTART_ERROR_TIMED_OUT);
+    }
+}
+
+TEST(a_receiver_that_dies_with_a_record_open_loses_at_most_that_one) {
+    for (int with_object = 0; with_object < 2; with_object++) {
+        g_autoptr(ProcstartShared) object = with_object ? new_shared(1) : NULL;
+        g_autoptr(GPtrArray) objects = NULL;
+        g_auto(Pair) pair = new_pair();
+        PstRecord record;
+
+        ck_assert(procstart_channel_send(pair.near, shared, &object, 0, NULL));
+        send_int(pair.near, 7);
+        ck_assert_int_eq(pst_queue_open(&pair.far->in, &record, &objects, NULL), PST_IO_DONE);
+        ck_assert(with_object || procstart_channel_receive(pair.far, shared, &object, 0, NULL));
+        ck_assert_int_eq(receive_int(pair.far), 7);
+    }
+}
