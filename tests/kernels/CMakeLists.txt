@@ -1,3 +1,7 @@
+if(UNIX)
+    procstart_add_test(kernel-promises SOURCES promises.c)
+endif()
+
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CROSSCOMPILING)
     return()
 endif()
