@@ -191,6 +191,7 @@ class Failures(ChecksumTest):
 
 
 @posix_only
+@unittest.skipIf(os.environ.get("TEST_UNDER") == "gvisor", "gVisor's terminals never hang up")
 class Terminal(ChecksumTest):
     def start_on_terminal(self, interrupt=signal.SIG_DFL):
         import fcntl

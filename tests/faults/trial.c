@@ -182,6 +182,8 @@ void trials_open_lane(void) {
 void trials_prepare(void) {
     if (test_is_under("qemu") || test_is_under("valgrind"))
         SKIP("thousands of process starts would take hours under an emulator");
+    if (test_is_under("gvisor"))
+        SKIP("gVisor lets no process adopt orphans, so a stray child would go unseen");
     if (test_is_under("tsan"))
         SKIP("ThreadSanitizer's own threads cannot be told from stray ones, or survive the forks");
 

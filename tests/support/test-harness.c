@@ -65,8 +65,8 @@ TEST(a_test_that_hangs_fails) {
 
 #ifdef __linux__
 TEST(a_process_that_a_test_leaves_behind_is_killed) {
-    if (test_is_under("qemu"))
-        SKIP("qemu lets no process adopt orphans");
+    if (test_is_under("qemu") || test_is_under("gvisor"))
+        SKIP("this emulator lets no process adopt orphans");
     TestRun *run =
         test_start(ARGV(test_executable(), "the_environment_*"), ARGV(MISBEHAVE "=stray"));
     gint64 stray = g_ascii_strtoll(test_finish(run)->out, NULL, 10);
