@@ -13,9 +13,10 @@ typedef struct {
 } PstGrant;
 
 typedef struct {
-    char **environment;     /* NULL: the caller's present one */
-    const char *directory;  /* NULL: the caller's present one */
-    const PstGrant *grants; /* for 0, 1 and 2 first; no target twice, but a file may repeat */
+    char **environment;        /* NULL: the caller's present one */
+    const char *directory;     /* NULL: the caller's present one */
+    PstObject *open_directory; /* that directory, if it is held open; it wins over the name */
+    const PstGrant *grants;    /* for 0, 1 and 2 first; no target twice, but a file may repeat */
     gsize n_grants;
     PstObject *link; /* the child's end of its connection; NULL for a program */
     gint64 deadline; /* the monotonic time at which to stop waiting for a server, or 0 */
@@ -30,6 +31,9 @@ typedef enum {
 } PstExitKind;
 
 #define PST_SIGNAL_KILL 9
+
+/* The exit code, in place of 0, of a task's child that could not write all of its output. */
+#define PST_EXIT_OUTPUT_LOST 120
 
 typedef struct {
     PstExitKind kind;

@@ -14,6 +14,9 @@ PstObject *pst_file_open_null(GError **error);
 /* This process's present stream 0, 1 or 2, or the null device if it has none. */
 PstObject *pst_file_get_standard(int stream, GError **error);
 
+/* The same, but it stays that file whatever the process then does with the stream. */
+PstObject *pst_file_hold_standard(int stream, GError **error);
+
 /* Readies a received object for pst_file_get_fd(). BAD_MESSAGE if it cannot be a file. */
 gboolean pst_file_accept(PstObject *file, GError **error);
 

@@ -15,6 +15,10 @@ gboolean pst_self_is_marked(void);
  * if it is unmarked, and with one if the mark is false or must not be trusted. */
 PstObject *pst_self_take_link(GError **error);
 
+/* START_FAILED if a new run of this program would gain rights, as from a set-uid bit or file
+ * capabilities. It could not then tell who started it, and would refuse to be a child. */
+gboolean pst_self_check_privileges(GError **error);
+
 /* A copy of a variable, or NULL if it is unset or the program is set-uid. Safe in a constructor. */
 char *pst_self_get_setting(const char *name);
 

@@ -54,6 +54,11 @@ PstObject *pst_file_get_standard(int stream, GError **error) {
     return file != NULL ? file : pst_file_open_null(error);
 }
 
+PstObject *pst_file_hold_standard(int stream, GError **error) {
+    return fcntl(stream, F_GETFD) >= 0 ? pst_file_duplicate(stream, error)
+                                       : pst_file_open_null(error);
+}
+
 gboolean pst_file_accept(PstObject *file, GError **error) {
     (void)file;
     (void)error;

@@ -113,7 +113,7 @@ static void forget_parent(gboolean alone) {
 PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMain child_main,
                          GError **error) {
     PstObject *directory = NULL;
-    if (setup->directory != NULL && !(directory = pst_directory_open(setup->directory, error)))
+    if (!pst_setup_open_directory(setup, &directory, error))
         return NULL;
     PstChild *child = pst_child_new(setup, error);
     if (child == NULL) {

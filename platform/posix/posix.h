@@ -140,6 +140,12 @@ gboolean pst_grants_have_target(const PstGrant *grants, gsize n, int fd);
 /* dup2(), again if it is interrupted. */
 gboolean pst_move_descriptor(int source, int target);
 
+/* ---- directory.c ---- */
+
+/* A new reference to the setup's directory, or NULL if that is the caller's present one. */
+gboolean pst_setup_open_directory(const PstChildSetup *setup, PstObject **directory,
+                                  GError **error);
+
 /* ---- signals.c ---- */
 
 void pst_signals_block(sigset_t *before);

@@ -72,7 +72,7 @@ static char *locate(const char *name, PstObject *directory, char **environment, 
 
 PstChild *pst_child_spawn(const char *const *argv, const PstChildSetup *setup, GError **error) {
     PstObject *directory = NULL;
-    if (setup->directory != NULL && !(directory = pst_directory_open(setup->directory, error)))
+    if (!pst_setup_open_directory(setup, &directory, error))
         return NULL;
 
     char *path = locate(argv[0], directory, setup->environment, error);
@@ -91,7 +91,7 @@ PstChild *pst_child_spawn_self(const PstChildSetup *setup, GError **error) {
         return NULL;
     }
     PstObject *directory = NULL;
-    if (setup->directory != NULL && !(directory = pst_directory_open(setup->directory, error)))
+    if (!pst_setup_open_directory(setup, &directory, error))
         return NULL;
 
     GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);

@@ -14,10 +14,16 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#ifdef __linux__
+#include <sys/prctl.h>
+#include <sys/xattr.h>
+#endif
+
 #ifdef PST_COVERAGE
 void __gcov_dump(void);
 #endif
 
+static uid_t first_uid;
 static char *program_name;
 static const char *mark; /* what follows PST_MARK in argv[1] */
 static gboolean flush_all = TRUE;
@@ -40,6 +46,7 @@ void pst_self_init(int argc, char **argv) {
         if (arguments != NULL && g_strv_length(arguments) > 1)
             mark = read_mark(arguments[g_strv_length(arguments) - 1]);
     }
+    first_uid = getuid();
     pst_os_self_init(argc);
 }
 
@@ -71,9 +78,9 @@ PstObject *pst_self_take_link(GError **error) {
     if (text == NULL)
         return NULL;
     if (PST_IS_SET_UID()) {
-        g_set_error_literal(
-            error, PROCSTART_ERROR, PROCSTART_ERROR_START_FAILED,
-            "A set-uid program cannot be a child, since anybody may have started it.");
+        g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_START_FAILED,
+                            "A program that is set-uid or has file capabilities cannot be a child, "
+                            "since anybody may have started it.");
         return NULL;
     }
 
@@ -86,6 +93,37 @@ PstObject *pst_self_take_link(GError **error) {
             pst_os_lifeline_hold(&lifeline, getpgrp() == getpid() ? -getpid() : getpid());
     }
     return link;
+}
+
+/* Names what would give a new run of the program more rights than this one has, or gives NULL. */
+static const char *find_privilege(void) {
+#ifdef __linux__
+    static const char self[] = "/proc/self/exe";
+    struct stat status;
+    if ((!PST_IS_SET_UID() && getuid() == first_uid) || stat(self, &status) < 0)
+        return NULL;
+    gboolean honours_bits = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
+    if (honours_bits && (status.st_mode & S_ISUID) && status.st_uid != getuid())
+        return "is set-uid";
+    if (honours_bits && (status.st_mode & S_ISGID) && status.st_gid != getgid())
+        return "is set-gid";
+    if (getuid() != 0 && getxattr(self, "security.capability", NULL, 0) > 0)
+        return "has file capabilities";
+#endif
+    return NULL;
+}
+
+gboolean pst_self_check_privileges(GError **error) {
+    /* While the ids differ, pst_child_spawn_self() has the better advice. */
+    const char *privilege =
+        getuid() == geteuid() && getgid() == getegid() ? find_privilege() : NULL;
+    if (privilege != NULL)
+        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_START_FAILED,
+                    "This program %s, so it cannot start itself again: its child could not tell "
+                    "who started it. Use fork, or run the tasks in an ordinary program with "
+                    "procstart_launcher_set_executable().",
+                    privilege);
+    return privilege == NULL;
 }
 
 char *pst_self_get_setting(const char *name) {

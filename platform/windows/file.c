@@ -125,6 +125,10 @@ PstObject *pst_file_get_standard(int stream, GError **error) {
     return copy_file(handle, error);
 }
 
+PstObject *pst_file_hold_standard(int stream, GError **error) {
+    return pst_file_get_standard(stream, error); /* which is a copy already */
+}
+
 gboolean pst_file_accept(PstObject *file, GError **error) {
     if (file->kind == PST_KIND_FILE)
         return file->release != NULL || add_descriptor(file, error);

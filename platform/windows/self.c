@@ -131,6 +131,11 @@ PstObject *pst_self_take_link(GError **error) {
     return link;
 }
 
+gboolean pst_self_check_privileges(GError **error) {
+    (void)error;
+    return TRUE; /* a new process has its parent's token */
+}
+
 char *pst_self_get_setting(const char *name) {
     enum {
         LONGEST_VALUE = 32768

@@ -5,6 +5,7 @@
  * owner in its parent. It never goes past the call in main(). */
 #include "entry.h"
 
+#include "inherit.h"
 #include "platform/module.h"
 #include "platform/self.h"
 #include "src/loop/wait_set.h"
@@ -32,11 +33,7 @@ static void read_greeting(PstParent *parent) {
 }
 
 G_GNUC_NORETURN static void play_role(PstParent *parent) {
-    pst_note_child();
-    pst_guard_import(&parent->hello.guard);
-    pst_set_generation(parent->hello.generation);
-    if (parent->hello.foreign)
-        pst_registry_set_foreign(TRUE);
+    pst_child_inherit(parent, parent == &spawner);
     if ((gsize)parent->hello.role < G_N_ELEMENTS(roles))
         roles[parent->hello.role](parent);
     pst_parent_give_up(parent, PST_STAGE_STARTING,

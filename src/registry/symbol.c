@@ -1,3 +1,4 @@
+/* Listing symbols by module, and finding the one that another process names. */
 #include "symbol.h"
 
 #include "platform/module.h"
@@ -128,6 +129,11 @@ static void fail_missing(const PstReference *reference, gboolean is_loaded, GErr
                     "The child has no task %s() in %s.\nBuild both sides from the same source, "
                     "with PROCSTART_DEFINE_TASK for it.",
                     reference->name, module);
+    else if (reference->kind == PST_SYMBOL_GLOBAL)
+        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_MISMATCH,
+                    "The child has no global \"%s\" in %s.\nThe file was replaced after it was "
+                    "loaded: restart the program.",
+                    reference->name, module);
     else if (is_loaded)
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_MISMATCH,
                     "The receiver has no callback %s() in %s.\nBuild both sides from the same "
@@ -168,9 +174,10 @@ gboolean pst_symbol_check_build(const PstSymbol *symbol, const PstReference *ref
         strcmp(pst_module_build(symbol->module), reference->build) == 0)
         return TRUE;
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_MISMATCH,
-                "The two sides have different builds of %s, which holds %s().\nThe file was "
+                "The two sides have different builds of %s, which holds %s%s.\nThe file was "
                 "replaced after it was loaded: restart the program.",
-                pst_module_describe(reference->path), reference->name);
+                pst_module_describe(reference->path), reference->name,
+                reference->kind == PST_SYMBOL_GLOBAL ? "" : "()");
     return FALSE;
 }
 

@@ -1,5 +1,5 @@
-/* Tasks and callbacks, by module and name. Nothing is ever taken out of the lists, so they are read
- * with no lock. */
+/* Tasks, callbacks and globals, by module and name. Nothing is ever taken out of the lists, so they
+ * are read with no lock. */
 #ifndef PST_REGISTRY_SYMBOL_H
 #define PST_REGISTRY_SYMBOL_H
 
@@ -8,6 +8,7 @@
 typedef enum {
     PST_SYMBOL_TASK,
     PST_SYMBOL_CALLBACK,
+    PST_SYMBOL_GLOBAL,
     PST_N_SYMBOL_KINDS,
 } PstSymbolKind;
 
@@ -17,6 +18,7 @@ typedef struct PstSymbol {
     struct PstSymbol *next;
     PstModule *module;
     const char *name;
+    GBytes *description; /* atomic; src/wire/description.c makes it when it is first needed */
 } PstSymbol;
 
 struct PstModule {

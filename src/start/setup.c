@@ -1,9 +1,11 @@
+/* Opening the streams and descriptors that one child is given. */
 #include "setup.h"
 
 #include "platform/file.h"
 
-static PstObject *open_stream(const ProcstartLauncher *launcher, int stream, const PstGrant *grants,
-                              PstObject **pipes, GError **error) {
+static PstObject *open_stream(const PstSnapshot *snapshot, const ProcstartLauncher *launcher,
+                              int stream, const PstGrant *grants, PstObject **pipes,
+                              GError **error) {
     gboolean is_input = stream == PROCSTART_STREAM_STDIN;
     ProcstartRedirect redirect = launcher->redirects[stream];
     gboolean pumped =
@@ -17,7 +19,7 @@ static PstObject *open_stream(const ProcstartLauncher *launcher, int stream, con
     if (redirect == PROCSTART_REDIRECT_STDOUT)
         return pst_object_ref(grants[PROCSTART_STREAM_STDOUT].file);
     return redirect == PROCSTART_REDIRECT_NULL ? pst_file_open_null(error)
-                                               : pst_file_get_standard(stream, error);
+                                               : pst_snapshot_open_stream(snapshot, stream, error);
 }
 
 static gboolean fill_in(PstChildSetup *setup, const PstSnapshot *snapshot,
@@ -27,7 +29,6 @@ static gboolean fill_in(PstChildSetup *setup, const PstSnapshot *snapshot,
     PstGrant *grants = g_new0(PstGrant, PST_N_STREAMS + n_passed);
     *setup = (PstChildSetup){
         .environment = pst_snapshot_get_environment(snapshot),
-        .directory = launcher->cwd,
         .grants = grants,
         .n_grants = PST_N_STREAMS,
         .link = link,
@@ -48,7 +49,7 @@ static gboolean fill_in(PstChildSetup *setup, const PstSnapshot *snapshot,
     for (int stream = 0; stream < PST_N_STREAMS; stream++) {
         if (grants[stream].file == NULL)
             grants[stream] =
-                (PstGrant){open_stream(launcher, stream, grants, pipes, error), stream};
+                (PstGrant){open_stream(snapshot, launcher, stream, grants, pipes, error), stream};
         if (grants[stream].file == NULL)
             return FALSE;
     }
@@ -57,7 +58,9 @@ static gboolean fill_in(PstChildSetup *setup, const PstSnapshot *snapshot,
 
 gboolean pst_setup_init(PstChildSetup *setup, const PstSnapshot *snapshot, PstObject *link,
                         PstObject **pipes, GError **error) {
-    return fill_in(setup, snapshot, pst_snapshot_get_launcher(snapshot), link, pipes, error);
+    gboolean ok = fill_in(setup, snapshot, pst_snapshot_get_launcher(snapshot), link, pipes, error);
+    pst_snapshot_set_directory(snapshot, setup);
+    return ok;
 }
 
 gboolean pst_setup_init_for_server(PstChildSetup *setup, const PstSnapshot *snapshot,

@@ -5,6 +5,7 @@
 #define PST_START_SNAPSHOT_H
 
 #include "launcher.h"
+#include "platform/child.h"
 #include "src/wire/hello.h"
 
 typedef struct PstSnapshot PstSnapshot;
@@ -23,6 +24,16 @@ const ProcstartLauncher *pst_snapshot_get_launcher(const PstSnapshot *snapshot);
 
 /* Borrowed. NULL stands for the caller's present environment, and never comes for a pool. */
 char **pst_snapshot_get_environment(const PstSnapshot *snapshot);
+
+/* Sets the setup's directory, which it borrows. */
+void pst_snapshot_set_directory(const PstSnapshot *snapshot, PstChildSetup *setup);
+
+/* A new reference to the stream that a child inherits. */
+PstObject *pst_snapshot_open_stream(const PstSnapshot *snapshot, int stream, GError **error);
+
+/* Changes a spawn's environment and directory to those under which it finds this process's shared
+ * libraries. The greeting tells the child how to change them back. */
+void pst_snapshot_adapt_to_loader(const PstSnapshot *snapshot, PstChildSetup *setup);
 
 /* Queues the messages with which a child in this role is greeted. The outbox keeps what it needs.
  */

@@ -56,9 +56,11 @@ gboolean pst_spawn_check(const ProcstartLauncher *launcher, const ProcstartTask 
 PstChild *pst_start_by_spawn(const PstSnapshot *snapshot, const PstChildSetup *setup,
                              GError **error) {
     const char *argv[] = {pst_snapshot_get_launcher(snapshot)->executable, NULL};
+    PstChildSetup adapted = *setup;
+    pst_snapshot_adapt_to_loader(snapshot, &adapted);
     if (argv[0] == NULL && pst_is_initialized())
-        return pst_child_spawn_self(setup, error);
+        return pst_self_check_privileges(error) ? pst_child_spawn_self(&adapted, error) : NULL;
     if (argv[0] == NULL)
         argv[0] = g_atomic_pointer_get(&host_path);
-    return pst_child_spawn(argv, setup, error);
+    return pst_child_spawn(argv, &adapted, error);
 }

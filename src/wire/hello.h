@@ -5,6 +5,8 @@
 #ifndef PST_WIRE_HELLO_H
 #define PST_WIRE_HELLO_H
 
+#include "description.h"
+#include "platform/inherit.h"
 #include "protocol.h"
 #include "src/config/guard.h"
 
@@ -20,6 +22,14 @@ typedef struct {
     gboolean copy;    /* the child has its parent's memory */
     guint32 generation;
     PstGuardRecord guard;
+
+    /* What the child inherits; see src/child/inherit.c. */
+    PstLocale locale;       /* empty if the child has it already */
+    char **variables;       /* for a spawned child to change: "NAME=value" sets, "NAME" unsets */
+    char *directory;        /* for a spawned child to enter, or NULL */
+    PstProcessState *state; /* for a pool's workers, or NULL */
+    GBytes **globals;       /* their descriptions. A VALUE frame for each follows the greeting */
+    guint32 n_globals;
 
     /* The launcher's options. */
     guint64 size_limit;

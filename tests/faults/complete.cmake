@@ -22,6 +22,12 @@ set(excused
     fflush
     # They run only while a module loads. tests/modules has those that cannot be loaded.
     dlopen realpath pthread_atfork
+    # They make and undo a frame that a cancelled thread leaves through.
+    "__pthread_((un)?register_cancel|unwind_next)" __sigsetjmp pthread_setcancelstate
+    # They read this process's locale. tests/config has one that a child cannot load.
+    nl_langinfo_l uselocale setlocale newlocale
+    # They only explain a start that would fail anyway.
+    getxattr prctl
     # They serve a directory that has been opened.
     "g_dir_(read_name|close)")
 
