@@ -28,6 +28,11 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
     add_link_options(-Wl,--as-needed -Wl,--build-id=sha1)
 endif()
 
+if(NOT WIN32) # C++ exceptions stop at a frame that has no unwind table.
+    set_source_files_properties(${PROJECT_SOURCE_DIR}/platform/posix/barrier.c PROPERTIES COMPILE_OPTIONS
+        "-fno-asynchronous-unwind-tables;-fno-unwind-tables;-fno-exceptions;-fno-lto;-fno-sanitize=all")
+endif()
+
 if(PROCSTART_COVERAGE)
     add_compile_options(--coverage -fprofile-update=atomic)
     add_compile_definitions(PST_COVERAGE)

@@ -36,10 +36,11 @@ gboolean pst_self_limit_memory(guint64 bytes, GError **error);
 /* From now on Ctrl-C is the parent's business. Programs started from here still get it. */
 void pst_self_ignore_interrupts(void);
 
-/* Writes out what stdout and stderr have buffered. Cheap when that is nothing. */
+/* Writes out what stdout, stderr and std::cout have buffered. Cheap when that is nothing. */
 void pst_self_flush_output(void);
 
-/* Flushes stdio and ends the process, with no exit handlers or destructors. */
+/* Writes buffered output and coverage counts, and ends the process with no exit handlers or
+ * destructors. */
 G_GNUC_NORETURN void pst_self_exit(int code);
 
 #endif

@@ -1,7 +1,10 @@
 /* Forking, and making the copy as much like a spawned child as a copy can be. */
+#include "ending.h"
 #include "libc.h"
 #include "os.h"
+#include "platform/exit.h"
 #include "platform/self.h"
+#include "platform/thread.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,20 +14,6 @@
 gboolean pst_fork_is_available(void) {
     return TRUE;
 }
-
-/* Exit handlers run newest first, so this one comes before all of the parent's. */
-#ifdef PST_HAVE_ON_EXIT
-static void leave_now(int code, void *unused) {
-    (void)unused;
-    pst_self_exit(code);
-}
-#define CUT_EXIT_SHORT() on_exit(leave_now, NULL)
-#else
-static void leave_now(void) {
-    pst_self_exit(EXIT_FAILURE); /* atexit() does not pass the code on */
-}
-#define CUT_EXIT_SHORT() atexit(leave_now)
-#endif
 
 static void keep(PstObject *object) {
     if (object != NULL)
@@ -89,8 +78,11 @@ static void warm_up(void) {
         g_rand_free(g_rand_new_with_seed(0));
 }
 
-void pst_fork_enter(const PstChildSetup *setup, PstObject *directory, PstChildMain child_main) {
+G_GNUC_NORETURN static void enter(const PstChildSetup *setup, PstObject *directory,
+                                  gboolean flushed, PstChildMain child_main) {
     GError *failure = NULL;
+    pst_output_forget_parents(flushed);
+    pst_coverage_reset();
     apply(setup, directory, &failure);
     reseed();
     pst_signals_unblock();
@@ -98,16 +90,22 @@ void pst_fork_enter(const PstChildSetup *setup, PstObject *directory, PstChildMa
     pst_self_exit(EXIT_FAILURE);
 }
 
-static void forget_parent(gboolean alone) {
+void pst_fork_enter(const PstChildSetup *setup, PstObject *directory, PstChildMain child_main) {
+    enter(setup, directory, TRUE, child_main);
+}
+
+/* The child's life is tied to its parent's first. Anything after that may wait for ever on a lock
+ * that another thread held, as one that was in exit() does. */
+G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *directory,
+                                        PstLifeline *lifeline, gboolean alone,
+                                        PstChildMain child_main) {
+    pst_fork_isolate(setup, directory, lifeline, NULL);
     pst_signals_reset();
-    (void)CUT_EXIT_SHORT();
-    PST_DISCARD_BUFFER(stdin);
-    clearerr(stdin);
-    if (!alone) {
-        pst_self_distrust_streams();
-        PST_DISCARD_BUFFER(stdout);
-        PST_DISCARD_BUFFER(stderr);
-    }
+    if (alone)
+        pst_leaks_ignore_parents();
+    else
+        pst_leaks_skip_check(); /* the sanitizer still counts on the threads that are gone */
+    enter(setup, directory, alone, child_main);
 }
 
 PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMain child_main,
@@ -122,21 +120,22 @@ PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMai
     }
 
     /* Buffered output must not be written by both. With other threads, flushing every stream could
-     * wait for one that is blocked in a read, so the child keeps its hands off them instead. */
+     * wait for one that is blocked in a read, so the child drops its copy instead. */
     if (alone)
-        (void)fflush(NULL);
+        pst_output_flush_before_fork();
 
     warm_up();
 
     /* No handler of the parent's may run in the child before it has been reset. */
     sigset_t before;
     pst_signals_block(&before);
+    guint fork_count = pst_get_fork_count();
     pid_t pid = pst_fork_keeping_objects();
-    if (pid == 0) {
-        forget_parent(alone);
-        pst_fork_isolate(setup, directory, &child->lifeline, NULL);
-        pst_fork_enter(setup, directory, child_main);
-    }
+    /* Another thread's exit() has removed our fork handlers, so our locks may be held for good. */
+    if (pid == 0 && !alone && pst_get_fork_count() == fork_count)
+        _exit(EXIT_FAILURE);
+    if (pid == 0)
+        become_copy(setup, directory, &child->lifeline, alone, child_main);
 
     if (pid < 0) {
         pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "fork");

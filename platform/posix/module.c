@@ -1,5 +1,6 @@
 #include "platform/module.h"
 
+#include "ending.h"
 #include "os.h"
 #include "platform/thread.h"
 
@@ -22,7 +23,7 @@ char *pst_module_pin(const void *address) {
     if (path != NULL)
         return path;
 
-    dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    pst_output_note_module(dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE));
     char *resolved = realpath(name, NULL);
     path = resolved != NULL ? g_strdup(resolved) : g_canonicalize_filename(name, NULL);
     free(resolved);

@@ -203,9 +203,6 @@ G_GNUC_NORETURN void pst_fork_enter(const PstChildSetup *setup, PstObject *direc
 /* What the program was called. */
 const char *pst_self_get_name(void);
 
-/* After this, pst_self_exit() flushes stdout and stderr only. */
-void pst_self_distrust_streams(void);
-
 /* ---- server_client.c ---- */
 
 gboolean pst_server_reap(PstChild *child);

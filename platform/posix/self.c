@@ -1,6 +1,7 @@
 /* What this process was started as, and what it may use. */
 #include "platform/self.h"
 
+#include "ending.h"
 #include "libc.h"
 #include "linux/proc.h"
 #include "os.h"
@@ -19,14 +20,9 @@
 #include <sys/xattr.h>
 #endif
 
-#ifdef PST_COVERAGE
-void __gcov_dump(void);
-#endif
-
 static uid_t first_uid;
 static char *program_name;
 static const char *mark; /* what follows PST_MARK in argv[1] */
-static gboolean flush_all = TRUE;
 
 static const char *read_mark(const char *argument) {
     return strncmp(argument, PST_MARK, strlen(PST_MARK)) == 0 ? argument + strlen(PST_MARK) : NULL;
@@ -171,6 +167,7 @@ gboolean pst_self_limit_memory(guint64 bytes, GError **error) {
     if (bytes > G_MAXINT64 / 2)
         return TRUE; /* more than any address space */
 
+    pst_leaks_skip_check(); /* it would find no room to run in */
     limit.rlim_cur = MIN(limit.rlim_cur, (rlim_t)(used + bytes));
     limit.rlim_max = limit.rlim_cur;
     if (setrlimit(RLIMIT_AS, &limit) < 0)
@@ -194,26 +191,4 @@ void pst_self_ignore_interrupts(void) {
     action = (struct sigaction){.sa_flags = SA_RESTART};
     action.sa_handler = do_nothing;
     sigaction(SIGINT, &action, NULL);
-}
-
-void pst_self_flush_output(void) {
-    if (PST_MAY_HOLD_OUTPUT(stdout))
-        (void)fflush(stdout);
-    if (PST_MAY_HOLD_OUTPUT(stderr))
-        (void)fflush(stderr);
-}
-
-void pst_self_distrust_streams(void) {
-    flush_all = FALSE;
-}
-
-void pst_self_exit(int code) {
-    if (flush_all)
-        (void)fflush(NULL);
-    else
-        pst_self_flush_output();
-#ifdef PST_COVERAGE
-    __gcov_dump();
-#endif
-    _exit(code);
 }

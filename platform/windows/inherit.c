@@ -27,16 +27,22 @@ gboolean pst_locale_restore(const PstLocale *locale, GError **error) {
     return ok;
 }
 
+static wchar_t *find_directory(const char *directory, GError **error) {
+    wchar_t *path = NULL;
+    pst_directory_find(directory != NULL ? directory : ".", &path, error);
+    return path;
+}
+
 char *pst_directory_get_path(const char *directory) {
-    wchar_t *full = pst_directory_find(directory != NULL ? directory : ".", NULL);
+    wchar_t *full = find_directory(directory, NULL);
     char *path = full != NULL ? pst_narrow(full) : NULL;
     g_free(full);
     return path;
 }
 
 gboolean pst_directory_has_path(const char *directory, const char *path) {
-    wchar_t *real = pst_directory_find(directory != NULL ? directory : ".", NULL);
-    wchar_t *named = g_path_is_absolute(path) ? pst_directory_find(path, NULL) : NULL;
+    wchar_t *real = find_directory(directory, NULL);
+    wchar_t *named = g_path_is_absolute(path) ? find_directory(path, NULL) : NULL;
     gboolean same = real != NULL && named != NULL && _wcsicmp(real, named) == 0;
     g_free(real);
     g_free(named);
@@ -51,7 +57,7 @@ gboolean pst_directory_hold(const char *directory, PstObject **held, GError **er
 }
 
 gboolean pst_directory_enter(const char *path, GError **error) {
-    wchar_t *full = pst_directory_find(path, error);
+    wchar_t *full = find_directory(path, error);
     gboolean ok = full != NULL && (SetCurrentDirectoryW(full) ||
                                    pst_fail(error, PROCSTART_ERROR_START_FAILED,
                                             "enter the working directory \"%s\"", path));

@@ -79,6 +79,9 @@ wchar_t *pst_module_get_path(HMODULE module);
 
 const IMAGE_NT_HEADERS *pst_module_get_headers(HMODULE module);
 
+/* In a child that has loaded a module: has exit() and C++'s streams there end as the others do. */
+void pst_exit_note_modules(void);
+
 /* Starts a thread and keeps this library loaded under it. NULL on failure. */
 HANDLE pst_thread_create(unsigned(__stdcall *run)(void *), void *data);
 

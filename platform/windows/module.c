@@ -83,6 +83,7 @@ gboolean pst_module_load(const char *path, GError **error) {
     if (module == NULL)
         pst_fail(error, PROCSTART_ERROR_MISMATCH, "load \"%s\"", path);
     SetThreadErrorMode(mode, NULL);
+    pst_exit_note_modules();
     g_free(wide);
     g_free(native);
     return module != NULL;

@@ -1,4 +1,4 @@
-/* What this process was started as, and how it ends as a child. */
+/* What this process was started as. */
 #include "platform/self.h"
 
 #include "depot.h"
@@ -6,7 +6,6 @@
 #include "spawn.h"
 
 #include <corecrt_startup.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -106,22 +105,13 @@ static gboolean adopt_handles(PstObject *link, const GPtrArray *handles) {
     return TRUE;
 }
 
-/* A child that crashes must end, and not wait for somebody to close a dialog. */
-static void suppress_dialogs(void) {
-    SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
-    _set_error_mode(_OUT_TO_STDERR);
-    _set_abort_behavior(0, _WRITE_ABORT_MSG | _CALL_REPORTFAULT);
-}
-
 PstObject *pst_self_take_link(GError **error) {
     const wchar_t *mark = find_mark();
     if (mark == NULL)
         return NULL;
     PstObject *link = pst_object_new(PST_KIND_LINK, NULL);
     GPtrArray *handles = g_ptr_array_new();
-    if (parse_mark(mark, &link->detail, handles) && adopt_handles(link, handles)) {
-        suppress_dialogs();
-    } else {
+    if (!parse_mark(mark, &link->detail, handles) || !adopt_handles(link, handles)) {
         g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
                             "Cannot use the handles that " PST_MARK " names. That option is only "
                             "for children that procstart starts.");
@@ -175,16 +165,4 @@ static BOOL WINAPI swallow_interrupt(DWORD event) {
 /* A handler is not inherited, as ignoring Ctrl-C would be. */
 void pst_self_ignore_interrupts(void) {
     SetConsoleCtrlHandler(swallow_interrupt, TRUE);
-}
-
-void pst_self_flush_output(void) {
-    fflush(stdout);
-    fflush(stderr);
-}
-
-/* ExitProcess would run the destructors of every DLL. */
-void pst_self_exit(int code) {
-    fflush(NULL);
-    TerminateProcess(GetCurrentProcess(), (UINT)code);
-    _exit(code);
 }

@@ -6,6 +6,7 @@
 #include "entry.h"
 
 #include "inherit.h"
+#include "platform/exit.h"
 #include "platform/module.h"
 #include "platform/self.h"
 #include "src/loop/wait_set.h"
@@ -32,7 +33,8 @@ static void read_greeting(PstParent *parent) {
     pst_frame_clear(&frame);
 }
 
-G_GNUC_NORETURN static void play_role(PstParent *parent) {
+G_GNUC_NORETURN static void play_role(gpointer data) {
+    PstParent *parent = data;
     pst_child_inherit(parent, parent == &spawner);
     if ((gsize)parent->hello.role < G_N_ELEMENTS(roles))
         roles[parent->hello.role](parent);
@@ -47,7 +49,7 @@ static void enter_forked_child(PstObject *link, const GError *failure) {
     if (failure != NULL)
         pst_parent_give_up(&parent, PST_STAGE_STARTING, failure);
     read_greeting(&parent);
-    play_role(&parent);
+    pst_exit_confine(play_role, &parent);
 }
 
 PROCSTART_CONSTRUCTOR_(pst_hand_down_child_main) {
@@ -111,7 +113,7 @@ ProcstartOwner *procstart__init(int argc, char **argv, const char *where, const 
 
     pst_set_init_rank(rank);
     if (spawned)
-        play_role(&spawner);
+        pst_exit_confine(play_role, &spawner);
     return owner;
 }
 

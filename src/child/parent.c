@@ -3,6 +3,7 @@
 
 #include "exit.h"
 #include "platform/self.h"
+#include "platform/thread.h"
 #include "src/loop/wait_set.h"
 
 void pst_parent_flush(PstParent *parent) {
@@ -16,6 +17,7 @@ void pst_parent_send_failure(PstParent *parent, PstStage stage, const GError *fa
 }
 
 void pst_parent_give_up(PstParent *parent, PstStage stage, const GError *failure) {
+    pst_keep_reachable((gpointer)(guintptr)failure); /* it is no leak of the task's */
     pst_parent_send_failure(parent, stage, failure);
     pst_child_exit(PST_EXIT_TASK_FAILED);
 }

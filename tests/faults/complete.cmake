@@ -19,7 +19,7 @@ set(excused
     # It is called with every signal blocked, for a child that has just failed its exec.
     waitpid
     # Its failure is the application's, and stays on the stream.
-    fflush
+    fflush fflush_unlocked
     # They run only while a module loads. tests/modules has those that cannot be loaded.
     dlopen realpath pthread_atfork
     # They make and undo a frame that a cancelled thread leaves through.
@@ -28,6 +28,11 @@ set(excused
     nl_langinfo_l uselocale setlocale newlocale
     # They only explain a start that would fail anyway.
     getxattr prctl
+    # They look at a child's streams as it ends, and belong to C++ or a sanitizer if it has them.
+    "f(try|un)lockfile" ferror fileno "_IO_list_(all|lock|unlock)" alarm at_quick_exit dlsym
+    "_Z[A-Za-z0-9_]+" "__(lsan|sanitizer|llvm_profile)_.*"
+    # The call is never made: see include/procstart/coverage.h.
+    execv
     # They serve a directory that has been opened.
     "g_dir_(read_name|close)")
 

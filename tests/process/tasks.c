@@ -153,7 +153,10 @@ static void assert_dies(Kind kind, const char *step, const char *how, int number
 TEST_BOTH(a_crash_is_reported_with_name_pid_and_cause) {
 #ifdef G_OS_WIN32
     assert_dies(kind, "crash", "0005", 0, (int)0xC0000005);
-    assert_dies(kind, "abort", "code 3", 0, 3);
+    if (kind == TASK)
+        assert_dies(kind, "abort", "abort", 0, (int)0xC0000409);
+    else
+        assert_dies(kind, "abort", "code 3", 0, 3);
 #else
     assert_dies(kind, "crash", "signal 11", SIGSEGV, 0);
     assert_dies(kind, "abort", "signal 6", SIGABRT, 0);
