@@ -6,6 +6,7 @@
 #include "platform/child.h"
 #include "platform/self.h"
 #include "platform/thread.h"
+#include "transit.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ void pst_self_exit(int code) {
     pst_cancel_defer();
     pst_coverage_write();
     pst_output_flush_all(code);
+    pst_transit_finish();
     _exit(code);
 }
 
@@ -24,6 +26,7 @@ void pst_exit_after_task(int code) {
     if (lost != 0)
         g_log(G_LOG_DOMAIN, G_LOG_LEVEL_MESSAGE, "Cannot write all of a task's output: %s.",
               g_strerror(lost));
+    pst_transit_finish();
     pst_leaks_check();
     _exit(lost != 0 && code == 0 ? PST_EXIT_OUTPUT_LOST : code);
 }

@@ -65,4 +65,10 @@ gboolean pst_symbol_check_build(const PstSymbol *symbol, const PstReference *ref
 
 gboolean pst_registry_is_foreign(void);
 
+/* A task begins with its symbol, so a symbol of that kind can be cast back. */
+const PstSymbol *pst_task_get_symbol(const ProcstartTask *task);
+
+/* CONFIG if the task or one of its types is badly defined. */
+gboolean pst_task_check(const ProcstartTask *task, GError **error);
+
 #endif

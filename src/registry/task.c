@@ -1,5 +1,5 @@
 /* The tasks that PROCSTART_DEFINE_TASK defines. */
-#include "task.h"
+#include "symbol.h"
 
 struct ProcstartTask {
     PstSymbol symbol;

@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.21)
 set(excused
     # The library's own, the compiler's, and data.
     "(pst|procstart)_.*" "_GLOBAL_OFFSET_TABLE_" "__(asan|msan|tsan|ubsan|gcov|stack_chk)_.*"
-    "__(tls_get_addr|errno_location|libc_single_threaded)" environ "std(in|out|err)"
+    "__(tls_get_addr|errno_location|libc_single_threaded)" environ "glib_m[a-z]+_version" "std(in|out|err)"
     # They work in memory alone.
     "(mem|str)[a-z]+" "__isoc23_strtol" qsort free "sig(add|del|empty|fill)set" __sched_cpucount
     __fpending __fpurge clearerr dlerror dl_iterate_phdr getauxval getenv __cmsg_nxthdr
@@ -23,7 +23,7 @@ set(excused
     # They run only while a module loads. tests/modules has those that cannot be loaded.
     dlopen realpath pthread_atfork
     # They make and undo a frame that a cancelled thread leaves through.
-    "__pthread_((un)?register_cancel|unwind_next)" __sigsetjmp pthread_setcancelstate
+    "__pthread_((un)?register_cancel|unwind_next)" __sigsetjmp "pthread_(setcancelstate|testcancel)"
     # They read this process's locale. tests/config has one that a child cannot load.
     nl_langinfo_l uselocale setlocale newlocale
     # They only explain a start that would fail anyway.
