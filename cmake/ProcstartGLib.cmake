@@ -1,14 +1,21 @@
 # procstart_find_glib([GLOBAL])
 #
-# Makes the target PkgConfig::PROCSTART_GLIB, and sets PROCSTART_GLIB_FOUND. It asks pkg-config, and
-# where that is absent or does not know GLib, as is usual with Visual Studio, it looks for the files
-# under CMAKE_PREFIX_PATH. Otherwise PROCSTART_GLIB_PROBLEM says what to do.
+# Makes the target PkgConfig::PROCSTART_GLIB, and sets PROCSTART_GLIB_FOUND, or else
+# PROCSTART_GLIB_PROBLEM. It asks pkg-config, and looks for the files under CMAKE_PREFIX_PATH. With
+# Visual Studio the files come first, since a pkg-config there is mostly Perl's or MinGW's.
 macro(procstart_find_glib)
     find_package(PkgConfig QUIET)
-    if(PKG_CONFIG_FOUND)
-        pkg_check_modules(PROCSTART_GLIB QUIET IMPORTED_TARGET ${ARGN} glib-2.0>=2.68)
+    set(_procstart_has_glib FALSE)
+    if(MSVC)
+        _procstart_find_glib_files(${ARGN})
+        set(_procstart_has_glib ${PROCSTART_GLIB_FOUND})
     endif()
-    if(NOT PKG_CONFIG_FOUND OR NOT PROCSTART_GLIB_FOUND)
+    if(PKG_CONFIG_FOUND AND NOT _procstart_has_glib)
+        unset(PROCSTART_GLIB_FOUND)
+        pkg_check_modules(PROCSTART_GLIB QUIET IMPORTED_TARGET ${ARGN} glib-2.0>=2.68)
+        set(_procstart_has_glib ${PROCSTART_GLIB_FOUND})
+    endif()
+    if(NOT _procstart_has_glib)
         _procstart_find_glib_files(${ARGN})
     endif()
 endmacro()

@@ -23,6 +23,7 @@ portable     -   the suite on the code for macOS and FreeBSD, as far as Linux ca
 bsd-traits   ci  a model: portable, with the traits of those kernels injected
 macos        -   nothing: it compiles and links, with zig and a stub of GLib; needs micromamba
 freebsd      -   the same for FreeBSD
+glibc-oldest -   the same for the library and the examples, against glibc 2.29
 windows      ci  the suite, built by MinGW-w64, under Wine
 clang-cl     -   the suite in MSVC mode, on Microsoft's C runtime under Wine; needs micromamba
 cross        -   an x86-64 parent with i386 and s390x workers
@@ -84,12 +85,12 @@ leg_windows() {
     check_suite
 }
 
-# The first build hides clang's attributes, so that GLib has no g_autoptr, as with the real cl. It
-# has only the library, the examples and tests/plain.
+# The first build hides clang's attributes, so that GLib has no g_autoptr, as with the real cl, and
+# refuses GNU extensions. It has only the library, the examples and the tests that cl can build.
 leg_clang_cl() {
     local options=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=/O1)
     folder=$builds/cl
-    cross_compile clang-cl "${options[@]}" -DCMAKE_C_FLAGS='/WX -U__has_attribute'
+    cross_compile clang-cl "${options[@]}" -DCMAKE_C_FLAGS='/WX -U__has_attribute -Wgnu -Wvla -Wpointer-arith'
     suite_wrapper=("$root/scripts/with-wine" "$folder")
     if_it_ends_now FAILED
     run_suite "$folder"
@@ -262,5 +263,10 @@ compile_only() {
 }
 
 leg_macos() { compile_only macos-x86_64 macos-aarch64; }
+
+leg_glibc_oldest() {
+    cross_compile glibc-oldest -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF
+    success="compiled and linked only"
+}
 
 leg_freebsd() { compile_only freebsd-x86_64; }

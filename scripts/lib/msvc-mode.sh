@@ -7,6 +7,7 @@ install_msvc_headers() {
     cp -rL /usr/include/wine/wine/{msvcrt,windows} "$prefix/include"
     rm "$prefix"/include/msvcrt/{unistd,dirent}.h # Microsoft has neither
     cat "$root/scripts/lib/msvc/missing.h" >>"$prefix/include/windows/windows.h"
+    cp "$root/scripts/lib/msvc/intrin.h" "$prefix/include/msvcrt"
     echo '#include <winsock2.h>' >"$prefix/include/windows/WinSock2.h"
 }
 
@@ -15,7 +16,7 @@ install_msvc_headers() {
 # places where only the real cl takes it.
 write_msvc_compiler() {
     local command=(clang-cl-14 --target=x86_64-pc-windows-msvc -fms-compatibility-version=19.38 /X /GS-
-        -U__clang__ -D_UCRT -DGLIB_DISABLE_DEPRECATION_WARNINGS
+        -U__clang__ -U__ATOMIC_SEQ_CST -D_UCRT -DGLIB_DISABLE_DEPRECATION_WARNINGS
         -Wno-builtin-macro-redefined -Wno-unused-command-line-argument -Wno-extern-initializer
         -imsvc "$prefix/include/msvcrt" -imsvc "$prefix/include/windows" -fuse-ld=lld)
     cat >"$prefix/cc" <<END

@@ -257,7 +257,11 @@ TEST(a_program_that_never_calls_init_runs_the_tasks_of_plugins_but_not_its_own) 
 }
 
 TEST(python_runs_the_tasks_of_plugins_through_ctypes) {
-    static const char script[] = "import ctypes, sys\n"
+    static const char script[] = "import ctypes, os, sys\n"
+                                 /* Python on Windows looks for GLib only where it is told to. */
+                                 "if os.name == 'nt':\n"
+                                 "    for folder in filter(os.path.isdir, os.get_exec_path()):\n"
+                                 "        os.add_dll_directory(os.path.abspath(folder))\n"
                                  "for path in sys.argv[1:]:\n"
                                  "    assert ctypes.CDLL(path).plugin_print(4) == 0\n";
 

@@ -2,6 +2,9 @@
 #ifndef MISSING_FROM_WINE
 #define MISSING_FROM_WINE
 
+#include <intrin.h>
+
+#define InterlockedExchange64 _InterlockedExchange64
 #define PIPE_REJECT_REMOTE_CLIENTS 0x8
 #define IsReparseTagNameSurrogate(tag) ((tag)&0x20000000)
 
@@ -16,10 +19,6 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-__int64 _InterlockedExchange64(__int64 volatile *target, __int64 value);
-#pragma intrinsic(_InterlockedExchange64)
-#define InterlockedExchange64 _InterlockedExchange64
 
 __declspec(dllimport) BOOL WINAPI GetProcessHandleCount(HANDLE process, DWORD *count);
 __declspec(dllimport) unsigned __cdecl _set_abort_behavior(unsigned flags, unsigned mask);
