@@ -12,7 +12,7 @@
 
 #include <intrin.h>
 
-#ifdef _M_ARM64
+#if defined(_M_ARM64) || defined(_M_ARM64EC)
 #define PST_ATOMIC_BARRIER() __dmb(_ARM64_BARRIER_ISH)
 #define PST_ATOMIC_PAUSE() __yield()
 #else

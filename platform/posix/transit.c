@@ -1,5 +1,6 @@
 /* The sockets that this process keeps for their receivers, and the thread that lets go of them. It
- * runs only while there are any. */
+ * runs only while there are any. A child that exits before then leaves them to an heir: a copy of
+ * itself that does nothing else. */
 #include "transit.h"
 
 #include "os.h"
@@ -9,6 +10,10 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <unistd.h>
+
+/* How far an heir looks for descriptors of the application's to close. */
+#define MOST_DESCRIPTORS 10240L
 
 typedef struct {
     PstObject *watch; /* the receipt's reading end */
@@ -88,6 +93,88 @@ static void watch_batches(gpointer flag) {
     pst_object_unref(flag);
 }
 
+static void close_batch(Batch *batch) {
+    pst_object_close(batch->watch);
+    for (guint i = 0; i < batch->sockets->len; i++) {
+        PstObject *socket = batch->sockets->pdata[i];
+        if (--socket->refs == 0)
+            pst_object_close(socket);
+    }
+}
+
+static gboolean is_needed(GSList *list, int fd) {
+    for (; list != NULL; list = list->next) {
+        const Batch *batch = list->data;
+        gboolean found = batch->watch->fd == fd;
+        for (guint i = 0; !found && i < batch->sockets->len; i++)
+            found = ((PstObject *)batch->sockets->pdata[i])->fd == fd;
+        if (found)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Leaves open only what the batches need, and counts each socket's batches in its references. The
+ * library's descriptors go first: closing the application's may take a while. */
+static void keep_only(GSList *list, PstObject *ready) {
+    ready->kept = TRUE;
+    for (GSList *node = list; node != NULL; node = node->next) {
+        Batch *batch = node->data;
+        batch->watch->kept = TRUE;
+        for (guint i = 0; i < batch->sockets->len; i++) {
+            PstObject *socket = batch->sockets->pdata[i];
+            socket->refs = socket->kept ? socket->refs + 1 : 1;
+            socket->kept = TRUE;
+        }
+    }
+    pst_objects_close(TRUE);
+    pst_object_close(ready);
+    for (int fd = 0, end = (int)MIN(sysconf(_SC_OPEN_MAX), MOST_DESCRIPTORS); fd < end; fd++)
+        if (!is_needed(list, fd))
+            close(fd);
+}
+
+/* It allocates nothing, since the process that it is a copy of had threads. */
+G_GNUC_NORETURN static void be_heir(GSList *list, struct pollfd *watches, PstObject *ready) {
+    setsid();
+    keep_only(list, ready);
+    for (guint left = g_slist_length(list), n = left; left > 0;) {
+        if (poll(watches, n, -1) < 0 && errno != EINTR)
+            break;
+        struct pollfd *watch = watches;
+        for (GSList *node = list; node != NULL; node = node->next, watch++) {
+            if (watch->fd >= 0 && watch->revents != 0) {
+                close_batch(node->data);
+                watch->fd = -1;
+                left--;
+            }
+        }
+    }
+    _exit(0);
+}
+
+/* This process must not seem to live on, so it waits until the heir has closed its other ends. */
+static void leave_to_heir(GSList *list) {
+    PstObject *ready[2];
+    if (!pst_object_open_pair(pst_os_pipe, &ready[0], &ready[1], "", NULL))
+        return;
+    struct pollfd *watches = g_new(struct pollfd, g_slist_length(list));
+    struct pollfd *watch = watches;
+    for (GSList *node = list; node != NULL; node = node->next)
+        *watch++ = (struct pollfd){((Batch *)node->data)->watch->fd, POLLIN, 0};
+
+    sigset_t before;
+    pst_signals_block(&before);
+    if (pst_fork_keeping_objects() == 0) {
+        pst_signals_reset();
+        pst_signals_unblock();
+        be_heir(list, watches, ready[1]);
+    }
+    pst_object_unref(ready[1]);
+    pst_wait(&(PstWaitItem){.object = ready[0]}, 1, -1);
+    g_free(watches);
+}
+
 void pst_transit_finish(void) {
     GArray *items;
     if (!pst_os_flushes_sockets_in_transit)
@@ -97,6 +184,12 @@ void pst_transit_finish(void) {
         items = list_watches(FALSE);
         pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     } while (await_arrival(items, NULL));
+
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
+    GSList *list = g_steal_pointer(&batches);
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
+    if (list != NULL)
+        leave_to_heir(list);
 }
 
 /* The parent goes on keeping them. Here they would only keep a channel from closing. */
@@ -106,14 +199,15 @@ static void forget_in_child(void) {
     g_slist_free_full(g_steal_pointer(&batches), free_batch);
 }
 
-/* It comes after the handler that frees the global locks. */
-__attribute__((constructor(102))) static void watch_forks(void) {
-    if (pst_os_flushes_sockets_in_transit)
-        pthread_atfork(NULL, NULL, forget_in_child);
+/* This is done on first use, so that it comes after the handler that frees the global locks. */
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_in_child);
 }
 
 /* If no thread can start, the batch stays listed, with no receipt out, until the next sweep. */
 static gboolean add_batch(Batch *batch, GError **error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     batches = g_slist_prepend(batches, batch);
     gboolean watched = news != NULL;

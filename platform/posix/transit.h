@@ -19,8 +19,8 @@ gboolean pst_transit_keep(const PstObject *link, PstObject *const *objects, gsiz
 /* Lets go of what has arrived. Otherwise a thread does that a moment later. */
 void pst_transit_sweep(void);
 
-/* Before a child exits: waits until its parent has what was sent to it, or is gone. What was sent
- * over a channel is not waited for, since its receiver may be waiting for this exit. */
+/* Before a child exits: waits until its parent has what was sent to it, or is gone. The receiver of
+ * what was sent over a channel may be waiting for this exit, so that is left to an heir. */
 void pst_transit_finish(void);
 
 #endif
