@@ -26,10 +26,13 @@ PROCSTART_API_ gboolean procstart_channel_new_pair(ProcstartChannel **a, Procsta
                                                    GError **error);
 
 /** Returns once the channel holds the whole message, which then outlives the sender. After
- * TIMED_OUT none of it was sent. CLOSED means that every copy of the other end is gone. */
-#define procstart_channel_send(channel, T, value, timeout, error)                                  \
+ * TIMED_OUT none of it was sent. CLOSED means that every copy of the other end is gone.
+ *
+ *     procstart_channel_send(channel, T, value, timeout, error)
+ */
+#define procstart_channel_send(channel, T, ...)                                                    \
     procstart_channel_send_full(channel, PROCSTART_TYPE(T),                                        \
-                                PROCSTART_IN_(procstart__c_##T, value), timeout, error)
+                                PROCSTART_VALUE_2_(procstart__c_##T, __VA_ARGS__))
 PROCSTART_API_ gboolean procstart_channel_send_full(ProcstartChannel *channel,
                                                     const ProcstartType *type, const void *value,
                                                     gint64 timeout, GError **error);

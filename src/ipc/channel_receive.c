@@ -17,6 +17,7 @@
 typedef struct {
     ProcstartChannel *channel;
     const ProcstartType *type;
+    gboolean thorough;
     PstRecord record;
     PstEnvelope envelope; /* in this machine's byte order */
     PstSource source;
@@ -135,7 +136,8 @@ static gboolean copy_value(Receiving *receiving, GError **error) {
 /* Needs the receiver's word. */
 static PstIo take_message(Receiving *receiving, GError **error) {
     PstQueue *queue = &receiving->channel->in;
-    PstIo io = pst_queue_open(queue, &receiving->record, &receiving->source.objects, error);
+    PstIo io = pst_queue_open(queue, receiving->thorough, &receiving->record,
+                              &receiving->source.objects, error);
     if (io != PST_IO_DONE)
         return io;
     gboolean ok = read_envelope(receiving, error) && check_type(receiving, error) &&
@@ -187,12 +189,13 @@ gboolean procstart_channel_receive_full(ProcstartChannel *channel, const Procsta
 
     gint64 deadline = pst_deadline_after(timeout);
     guint8 room[ON_STACK];
-    Receiving receiving = {.channel = channel, .type = type, .room = room};
+    Receiving receiving = {
+        .channel = channel, .type = type, .thorough = timeout == 0, .room = room};
     if (timeout != 0)
         spin_while_empty(channel, deadline);
     PstIo io;
     while ((io = try_to_receive(&receiving, value, deadline, error)) == PST_IO_AGAIN &&
-           pst_wait_for(channel->link, FALSE, deadline))
-        continue;
+           (pst_wait_for(channel->link, FALSE, deadline) || !receiving.thorough))
+        receiving.thorough = TRUE;
     return pst_channel_judge(io, "a message on the channel", error);
 }

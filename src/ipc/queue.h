@@ -100,8 +100,10 @@ PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *cons
 /* ---- with the receiver's word ---- */
 
 /* Opens the oldest record, and sets *objects to its objects or NULL. If they are lost, it finishes
- * the record and fails. */
-PstIo pst_queue_open(PstQueue *queue, PstRecord *record, GPtrArray **objects, GError **error);
+ * the record and fails. Unless it is thorough, it gives AGAIN without a look at the link, which
+ * suits a caller that will wait for the link next. */
+PstIo pst_queue_open(PstQueue *queue, gboolean thorough, PstRecord *record, GPtrArray **objects,
+                     GError **error);
 
 void pst_queue_read(const PstQueue *queue, const PstRecord *record, gsize offset, void *data,
                     gsize size);

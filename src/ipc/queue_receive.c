@@ -5,7 +5,10 @@
  * keeps any other from holding a receiver past its deadline. */
 #define MAX_TURNS 256
 
-/* Reads the token that was just seen, and claims n objects if any came with it. */
+/* With the number of the batch that was reached: its token is still in the link. */
+#define TOKEN_UNREAD 0x80u
+
+/* Reads the next token, and claims n objects if any came with it. */
 static PstIo take_token(PstQueue *queue, gsize n, GPtrArray **objects, GError **error,
                         GError **loss) {
     guint8 token;
@@ -19,30 +22,43 @@ static PstIo take_token(PstQueue *queue, gsize n, GPtrArray **objects, GError **
     return io;
 }
 
+static PstIo drop_token(PstQueue *queue, GError **error) {
+    GPtrArray *orphans = NULL;
+    PstIo io = take_token(queue, 1, &orphans, error, NULL);
+    g_clear_pointer(&orphans, g_ptr_array_unref);
+    return io;
+}
+
 /* Throws away the tokens before this batch's. DONE if that is then next in the link. */
 static PstIo skip_to_token(PstQueue *queue, guint32 batch, GError **error) {
     for (int turn = 0; turn < MAX_TURNS; turn++) {
         guint8 token;
-        GPtrArray *orphans = NULL;
         PstIo io = pst_link_peek(queue->link, &token, error);
         if (io != PST_IO_DONE || (token & PST_BATCH_MASK) == batch)
             return io;
-        io = take_token(queue, 1, &orphans, error, NULL);
-        g_clear_pointer(&orphans, g_ptr_array_unref);
+        io = drop_token(queue, error);
         if (io != PST_IO_DONE)
             return io;
     }
     return pst_queue_fail_overwritten(error);
 }
 
-/* For a ring that looked empty. DONE if it is worth another look. After AGAIN the link is empty,
- * and the next send will write to it. */
-static PstIo settle(PstQueue *queue, guint32 head, GError **error) {
+/* For a ring that looked empty. DONE if it is worth another look. After AGAIN the next send will
+ * write to the link. Only if it is thorough does it also look at what else the link holds. */
+static PstIo settle(PstQueue *queue, guint32 head, gboolean thorough, GError **error) {
     PstQueueState *state = queue->state;
     guint32 tail = pst_word_get(&state->tail);
     if (pst_queue_get_distance(head, tail) != 0 ||
         ((tail & PST_BATCH_OPEN) && !pst_word_replace(&state->tail, tail, tail & ~PST_BATCH_OPEN)))
         return PST_IO_DONE;
+
+    /* In this order, being killed in between leaves a token too many, which does no harm. */
+    guint32 reached = pst_word_get(&state->reached);
+    pst_word_set(&state->reached, reached & ~TOKEN_UNREAD);
+    if ((reached & TOKEN_UNREAD) && drop_token(queue, error) == PST_IO_FAILED)
+        return PST_IO_FAILED;
+    if (!thorough)
+        return PST_IO_AGAIN;
 
     tail &= ~PST_BATCH_OPEN;
     PstIo io = skip_to_token(queue, pst_tail_get_next_batch(tail), error);
@@ -86,12 +102,15 @@ static PstIo read_header(PstQueue *queue, guint32 head, guint32 waiting, PstReco
 static PstIo reach_batch(PstQueue *queue, const PstRecord *record, GPtrArray **objects,
                          GError **error) {
     guint32 before = pst_word_get(&queue->state->reached);
-    if (G_LIKELY(record->batch == before))
+    if (G_LIKELY(record->batch == (before & PST_BATCH_MASK)))
         return PST_IO_DONE;
-    PstIo io = skip_to_token(queue, record->batch, error);
+    PstIo io = record->n_objects > 0 || (before & TOKEN_UNREAD)
+                   ? skip_to_token(queue, record->batch, error)
+                   : PST_IO_DONE;
     if (io != PST_IO_DONE)
         return io == PST_IO_FAILED ? io : pst_queue_fail_overwritten(error);
-    pst_word_set(&queue->state->reached, record->batch);
+    pst_word_set(&queue->state->reached,
+                 record->batch | (record->n_objects == 0 ? TOKEN_UNREAD : 0));
     if (record->n_objects == 0)
         return PST_IO_DONE;
 
@@ -107,14 +126,15 @@ static PstIo reach_batch(PstQueue *queue, const PstRecord *record, GPtrArray **o
     return io;
 }
 
-PstIo pst_queue_open(PstQueue *queue, PstRecord *record, GPtrArray **objects, GError **error) {
+PstIo pst_queue_open(PstQueue *queue, gboolean thorough, PstRecord *record, GPtrArray **objects,
+                     GError **error) {
     *objects = NULL;
     for (int turn = 0; turn < MAX_TURNS; turn++) {
         if (pst_word_get(&queue->state->magic) != PST_QUEUE_MAGIC)
             break;
         guint32 head = pst_word_get(&queue->state->head);
         guint32 waiting = count_waiting(queue->state, head);
-        PstIo io = waiting == 0 ? settle(queue, head, error)
+        PstIo io = waiting == 0 ? settle(queue, head, thorough, error)
                                 : read_header(queue, head, waiting, record, error);
         if (io != PST_IO_DONE)
             return io;
@@ -147,9 +167,9 @@ void pst_queue_finish(PstQueue *queue, const PstRecord *record) {
     if (pst_queue_get_distance(head, pst_word_get(&state->known_tail)) <= queue->capacity / 2)
         pst_sleepers_wake(&state->room);
     if (pst_word_get(&state->polled))
-        settle(queue, head, NULL);
+        settle(queue, head, FALSE, NULL);
 }
 
 void pst_queue_tidy_link(PstQueue *queue) {
-    settle(queue, pst_word_get(&queue->state->head), NULL);
+    settle(queue, pst_word_get(&queue->state->head), TRUE, NULL);
 }

@@ -6,7 +6,8 @@
 #define CHECK_INTERVAL 20
 
 static gboolean is_closed(PstQueue *queue) {
-    if (g_get_monotonic_time() - queue->checked_at < CHECK_INTERVAL)
+    if (!(pst_word_get(&queue->state->tail) & PST_BATCH_OPEN) ||
+        g_get_monotonic_time() - queue->checked_at < CHECK_INTERVAL)
         return FALSE;
     if (pst_link_is_closed(queue->link))
         return TRUE;

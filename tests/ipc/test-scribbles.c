@@ -115,7 +115,7 @@ TEST(a_receiver_that_dies_with_a_record_open_loses_at_most_that_one) {
 
         ck_assert(procstart_channel_send(pair.near, shared, &object, 0, NULL));
         send_int(pair.near, 7);
-        ck_assert_int_eq(pst_queue_open(&pair.far->in, &record, &objects, NULL), PST_IO_DONE);
+        ck_assert_int_eq(pst_queue_open(&pair.far->in, TRUE, &record, &objects, NULL), PST_IO_DONE);
         ck_assert(with_object || procstart_channel_receive(pair.far, shared, &object, 0, NULL));
         ck_assert_int_eq(receive_int(pair.far), 7);
     }
