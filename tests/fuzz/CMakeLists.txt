@@ -21,3 +21,15 @@ add_test(NAME fuzz COMMAND fuzz-messages -max_total_time=${PROCSTART_FUZZ_SECOND
                            -timeout=10 -malloc_limit_mb=16 ${corpus})
 set_tests_properties(fuzz PROPERTIES LABELS fuzz TIMEOUT 0
                      ENVIRONMENT "FUZZ_SEEDS=${corpus};G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
+
+file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ipc/*.c)
+add_executable(fuzz-channel channel.c ../ipc/scribble.c ${fuzzed})
+target_include_directories(fuzz-channel PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(fuzz-channel PRIVATE ${sanitizers})
+target_link_options(fuzz-channel PRIVATE ${sanitizers})
+target_link_libraries(fuzz-channel PRIVATE procstart_static)
+
+add_test(NAME fuzz-channel COMMAND fuzz-channel -max_total_time=${PROCSTART_FUZZ_SECONDS}
+                                   -max_len=1024 -len_control=0 -timeout=10 -malloc_limit_mb=16)
+set_tests_properties(fuzz-channel PROPERTIES LABELS fuzz TIMEOUT 0
+                     ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
