@@ -5,6 +5,7 @@ endif()
 pkg_check_modules(BENCH_GIO REQUIRED IMPORTED_TARGET gio-2.0)
 pkg_check_modules(BENCH_LIBUV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(BENCH_BOXFORT REQUIRED IMPORTED_TARGET boxfort)
+pkg_check_modules(BENCH_ZEROMQ REQUIRED IMPORTED_TARGET libzmq)
 find_library(BENCH_STATIC_GLIB libglib-2.0.a HINTS ${PROCSTART_GLIB_LIBDIR} REQUIRED)
 find_library(BENCH_STATIC_PCRE2 libpcre2-8.a HINTS ${PROCSTART_GLIB_LIBDIR} REQUIRED)
 
@@ -34,3 +35,8 @@ add_contender(libuv libuv.c PkgConfig::BENCH_LIBUV)
 add_contender(boxfort boxfort.c PkgConfig::BENCH_BOXFORT)
 add_contender(boxfort-glib boxfort.c PkgConfig::BENCH_BOXFORT
               -Wl,--push-state,--no-as-needed ${PROCSTART_GLIB_LINK_LIBRARIES} -Wl,--pop-state)
+
+add_library(bench-stream OBJECT contenders/stream.c)
+add_contender(channel channel.c bench-stream procstart)
+add_contender(socketpair socketpair.c bench-stream)
+add_contender(zeromq zeromq.c bench-stream PkgConfig::BENCH_ZEROMQ)

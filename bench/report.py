@@ -102,7 +102,7 @@ def summary(results: list[Result]) -> str:
 def package_version(package: str) -> str:
     """Debian's record comes first, as BoxFort's pkg-config file gives a wrong version."""
     script = 'dpkg-query -W -f \\${Version} "lib$0-dev" || pkg-config --modversion "$1"'
-    names = {"glib-2.0": "glib2.0", "libuv": "uv1"}
+    names = {"glib-2.0": "glib2.0", "libuv": "uv1", "libzmq": "zmq3"}
     command = ["sh", "-c", script, names.get(package, package), package]
     return subprocess.run(command, capture_output=True, text=True).stdout.strip().split("-")[0]
 
@@ -117,7 +117,8 @@ def machine() -> str:
         f"({model[1] if model else platform.machine()}) and {memory:.0f} GiB: "
         f"Linux {platform.release().split('-')[0]}, {' '.join(platform.libc_ver())}, "
         f"GLib {package_version('glib-2.0')}, libuv {package_version('libuv')}, "
-        f"BoxFort {package_version('boxfort')}, Python {platform.python_version()}"
+        f"BoxFort {package_version('boxfort')}, ZeroMQ {package_version('libzmq')}, "
+        f"Python {platform.python_version()}"
     )
 
 

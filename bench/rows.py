@@ -163,6 +163,32 @@ def speed(s: Setup) -> list[Row]:
     ]
 
 
+def channels(s: Setup) -> list[Row]:
+    def contenders(
+        case: str, size: int, n: int, socket: float | None, zeromq: float | None
+    ) -> list[Entry]:
+        fewer = max(n // 32, 1)  # as in contenders/python.py
+        return [
+            Entry(SUBJECT, "procstart", s.command("channel", case, size), per=n),
+            Entry(PEER, "socketpair", s.command("socketpair", case, size), socket, n),
+            Entry(PEER, "ZeroMQ over ipc", s.command("zeromq", case, size), zeromq, n),
+            Entry(PEER, "Python, Queue", s.python(f"queue-{case}", size), per=fewer),
+        ]
+
+    def stream(name: str, title: str, size: int, lead: float | None) -> Row:
+        n = min(1 << 16, 64 * MIB // size)  # as in contenders/stream.c
+        entries = contenders("stream", size, n, None, lead)
+        return Row(f"stream-{name}", f"Stream of {title}, per message", entries)
+
+    return [
+        stream("8", "8 bytes", 8, 1),
+        stream("1k", "1 KiB", 1 << 10, 2),
+        stream("64k", "64 KiB", 64 << 10, 3),
+        stream("1m", "1 MiB", MIB, None),
+        Row("ping-pong", "8 bytes there and back", contenders("ping-pong", 8, 1, 1, None)),
+    ]
+
+
 def linking(s: Setup) -> list[Row]:
     entries = [
         Entry(SUBJECT, "procstart and GLib, static", s.command("static", "call")),
@@ -260,6 +286,7 @@ def load(s: Setup) -> list[Row]:
 def sections(s: Setup) -> list[Section]:
     return [
         Section("speed", "Speed", 6, speed(s)),
+        Section("channels", "Channels", 3, channels(s)),
         Section("linking", "What GLib costs", 6, linking(s)),
         Section("memory", "Memory", 0, memory(s)),
         Section("growth", "Growth: ten times the work", 3, growth(s)),

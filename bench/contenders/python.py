@@ -100,7 +100,40 @@ def prepare_codec(size: int) -> Run:
     return run
 
 
+def serve_queue(
+    inbox: "multiprocessing.Queue[bytes]", answers: "multiprocessing.Queue[int]", burst: int
+) -> None:
+    expected = 0
+    while int.from_bytes(inbox.get()[:8], "little") == expected:
+        expected += 1
+        if expected % burst == 0:
+            answers.put(expected)
+    answers.put(-1)
+
+
+def prepare_queue(size: int, burst: int) -> Run:
+    """The work of stream.h."""
+    inbox: multiprocessing.Queue[bytes] = multiprocessing.Queue()
+    answers: multiprocessing.Queue[int] = multiprocessing.Queue()
+    multiprocessing.Process(target=serve_queue, args=(inbox, answers, burst), daemon=True).start()
+    rest = bytes(size - 8)
+    sent = 0
+
+    def run() -> bool:
+        nonlocal sent
+        for serial in range(sent, sent + burst):
+            inbox.put(serial.to_bytes(8, "little") + rest)
+        sent += burst
+        return answers.get() == sent
+
+    return run
+
+
 def prepare(case: str, size: int) -> Run:
+    if case == "queue-stream":  # a 32nd of the others' burst, which would take a second
+        return prepare_queue(size, max(min(1 << 16, (64 << 20) // size) // 32, 1))
+    if case == "queue-ping-pong":
+        return prepare_queue(size, 1)
     if case in multiprocessing.get_all_start_methods():
         return prepare_call(case)
     others = {"argument": prepare_argument, "shared": prepare_shared, "codec": prepare_codec}
