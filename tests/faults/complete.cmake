@@ -11,7 +11,7 @@ set(excused
     __fpending __fpurge clearerr dlerror dl_iterate_phdr getauxval getenv __cmsg_nxthdr
     # With valid arguments they cannot fail.
     _exit "get(e?[ug]id|groups|p?pid|pgid|pgrp|priority|rlimit|sid|sockopt)" sched_getscheduler sysconf
-    sigaction "pthread_(detach|join|kill|self|sigmask|mutex_[a-z]+)"
+    sigaction "pthread_(detach|join|kill|once|self|sigmask|mutex_[a-z]+)"
     "posix_spawnattr_(set[a-z]+|destroy)"
     posix_spawn_file_actions_destroy closedir readdir setsockopt shm_unlink umask
     # Nor can these, which lower a limit and give a new process its own group.
