@@ -109,70 +109,75 @@ ssize_t sendmsg(int fd, const struct msghdr *message, int flags) {
 
 /* Who holds a socket */
 
-/* Calls visit for each numbered entry of a folder, until it gives true. If the folder cannot be
- * read although it is there, the answer is true, so that no socket is flushed on a guess. */
-static bool any_entry(const char *path, bool (*visit)(int, const char *, const void *),
-                      const void *data) {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return errno != ENOENT && errno != ESRCH;
+/* The sockets of one message for which no other holder is known yet. */
+typedef struct {
+    int fds[MOST_DESCRIPTORS];
+    unsigned long inodes[MOST_DESCRIPTORS];
+    size_t n;
+    bool in_own_table; /* where the new descriptors themselves do not count */
+} Orphans;
+
+/* Calls visit for each numbered entry of a folder, while there are orphans. If the folder cannot be
+ * read although it is there, none is left, so that no socket is flushed on a guess. */
+static void visit_entries(const char *path, void (*visit)(int, const char *, Orphans *),
+                          Orphans *orphans) {
+    int folder = orphans->n > 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0) {
+        orphans->n = errno == ENOENT || errno == ESRCH ? orphans->n : 0;
+        return;
+    }
     _Alignas(struct dirent64) char entries[4096];
-    bool found = false;
-    for (ssize_t size; !found && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
-        for (ssize_t at = 0; !found && at < size;) {
+    for (ssize_t size;
+         orphans->n > 0 && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; orphans->n > 0 && at < size;) {
             const struct dirent64 *entry = (const void *)(entries + at);
-            found = entry->d_name[0] >= '0' && entry->d_name[0] <= '9' &&
-                    visit(folder, entry->d_name, data);
+            if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+                visit(folder, entry->d_name, orphans);
             at += entry->d_reclen;
         }
     }
     syscall(SYS_close, folder);
-    return found;
 }
 
-typedef struct {
-    char target[48];    /* as /proc gives it */
-    const int *arrived; /* this process's new descriptors, which do not count */
-    size_t n_arrived;
-} Search;
-
-static bool names_socket(int folder, const char *name, const void *data) {
-    const Search *search = data;
-    char target[sizeof search->target] = "";
-    for (size_t i = 0; i < search->n_arrived; i++) {
-        if (search->arrived[i] == strtol(name, NULL, 10))
-            return false;
+static void visit_descriptor(int folder, const char *name, Orphans *orphans) {
+    static const char prefix[] = "socket:[";
+    char target[48] = "";
+    if (readlinkat(folder, name, target, sizeof target - 1) < 0 ||
+        strncmp(target, prefix, strlen(prefix)) != 0)
+        return;
+    unsigned long inode = strtoul(target + strlen(prefix), NULL, 10);
+    long fd = orphans->in_own_table ? strtol(name, NULL, 10) : -1;
+    for (size_t i = orphans->n; i-- > 0;) {
+        if (orphans->inodes[i] == inode && orphans->fds[i] != fd) {
+            orphans->n--;
+            orphans->fds[i] = orphans->fds[orphans->n];
+            orphans->inodes[i] = orphans->inodes[orphans->n];
+        }
     }
-    return readlinkat(folder, name, target, sizeof target - 1) > 0 &&
-           strcmp(target, search->target) == 0;
 }
 
-static bool process_holds(long pid, Search search) {
+static void search_process(long pid, Orphans *orphans) {
     char path[48];
     snprintf(path, sizeof path, "/proc/%ld/fd", pid);
-    if (pid != getpid())
-        search.n_arrived = 0;
-    return any_entry(path, names_socket, &search);
+    orphans->in_own_table = pid == getpid();
+    visit_entries(path, visit_descriptor, orphans);
 }
 
 /* Another user's processes cannot be read, and are no part of the test. */
-static bool stranger_holds(int folder, const char *name, const void *data) {
+static void visit_process(int folder, const char *name, Orphans *orphans) {
     struct stat status;
-    return fstatat(folder, name, &status, 0) == 0 &&
-           (geteuid() == 0 || status.st_uid == geteuid()) &&
-           process_holds(strtol(name, NULL, 10), *(const Search *)data);
+    if (fstatat(folder, name, &status, 0) == 0 && (geteuid() == 0 || status.st_uid == geteuid()))
+        search_process(strtol(name, NULL, 10), orphans);
 }
 
-static bool is_held_elsewhere(int fd, const int *arrived, size_t n_arrived) {
-    Search search = {.arrived = arrived, .n_arrived = n_arrived};
-    struct stat status;
+/* The likely holders come first, since a search of every process is slow. */
+static void drop_held(Orphans *orphans) {
     struct ucred maker;
     socklen_t size = sizeof maker;
-    if (fstat(fd, &status) < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &maker, &size) < 0)
-        return true;
-    snprintf(search.target, sizeof search.target, "socket:[%lu]", (unsigned long)status.st_ino);
-    return process_holds(maker.pid, search) || process_holds(getppid(), search) ||
-           any_entry("/proc", stranger_holds, &search);
+    if (orphans->n > 0 && getsockopt(orphans->fds[0], SOL_SOCKET, SO_PEERCRED, &maker, &size) == 0)
+        search_process(maker.pid, orphans);
+    search_process(getppid(), orphans);
+    visit_entries("/proc", visit_process, orphans);
 }
 
 /* Receiving */
@@ -194,13 +199,19 @@ static void close_descriptors(struct msghdr *message) {
 
 static void flush_orphans(struct msghdr *message) {
     int fds[MOST_DESCRIPTORS];
-    size_t n = list_descriptors(message, fds);
-    for (size_t i = 0; i < n; i++) {
-        if (!is_local_stream(fds[i]) || is_held_elsewhere(fds[i], fds, n))
-            continue;
+    Orphans orphans = {.n = 0};
+    for (size_t i = list_descriptors(message, fds); i-- > 0;) {
+        struct stat status;
+        if (is_local_stream(fds[i]) && fstat(fds[i], &status) == 0) {
+            orphans.fds[orphans.n] = fds[i];
+            orphans.inodes[orphans.n++] = status.st_ino;
+        }
+    }
+    drop_held(&orphans);
+    for (size_t i = 0; i < orphans.n; i++) {
         char unread[4096];
-        shutdown(fds[i], SHUT_RD);
-        while (recv(fds[i], unread, sizeof unread, MSG_DONTWAIT) > 0)
+        shutdown(orphans.fds[i], SHUT_RD);
+        while (recv(orphans.fds[i], unread, sizeof unread, MSG_DONTWAIT) > 0)
             continue;
     }
 }
