@@ -85,7 +85,7 @@ static gboolean add_descriptor(PstObject *file, GError **error) {
 static PstObject *copy_file(HANDLE handle, GError **error) {
     HANDLE copy = pst_handle_copy(handle, FALSE);
     if (copy != NULL)
-        return pst_object_new(PST_KIND_FILE, copy);
+        return pst_object_new(PST_OBJECT_FILE, copy);
     pst_fail(error, PROCSTART_ERROR_IO, "duplicate a descriptor");
     return NULL;
 }
@@ -102,7 +102,7 @@ PstObject *pst_file_borrow(int fd, GError **error) {
     HANDLE handle = require_handle(fd, error);
     if (handle == NULL)
         return NULL;
-    PstObject *file = pst_object_new(PST_KIND_FILE, handle);
+    PstObject *file = pst_object_new(PST_OBJECT_FILE, handle);
     file->state = GINT_TO_POINTER(fd);
     file->release = forget_handle;
     return file;
@@ -112,7 +112,7 @@ PstObject *pst_file_open_null(GError **error) {
     HANDLE handle = CreateFileW(L"NUL", GENERIC_READ | GENERIC_WRITE,
                                 FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING, 0, NULL);
     if (handle != INVALID_HANDLE_VALUE)
-        return pst_object_new(PST_KIND_FILE, handle);
+        return pst_object_new(PST_OBJECT_FILE, handle);
     pst_fail(error, PROCSTART_ERROR_IO, "open the null device");
     return NULL;
 }
@@ -130,7 +130,7 @@ PstObject *pst_file_hold_standard(int stream, GError **error) {
 }
 
 gboolean pst_file_accept(PstObject *file, GError **error) {
-    if (file->kind == PST_KIND_FILE)
+    if (file->kind == PST_OBJECT_FILE)
         return file->release != NULL || add_descriptor(file, error);
     g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
                         "The object is not a file.");

@@ -9,11 +9,14 @@
 
 /* The first three can be sent, so their numbers are part of the protocol. */
 typedef enum {
-    PST_KIND_FILE = 1,
-    PST_KIND_MEMORY,
-    PST_KIND_LINK,
-    PST_KIND_LOCAL,
-} PstKind;
+    PST_OBJECT_FILE = 1,
+    PST_OBJECT_MEMORY,
+    PST_OBJECT_LINK,
+    PST_OBJECT_LOCAL,
+} PstObjectKind;
+
+#define PST_KIND_LINK PST_OBJECT_LINK
+#define PST_KIND_LOCAL PST_OBJECT_LOCAL
 
 /* The handles of a link end. Every other object has at most one that travels, at index 0. */
 enum {
@@ -31,7 +34,7 @@ enum {
 
 struct PstObject {
     gatomicrefcount refs;
-    PstKind kind;
+    PstObjectKind kind;
     HANDLE handles[PST_MAX_HANDLES]; /* owned, or NULL */
     guint64 detail;                  /* travels with the handles: a size, or a link's side */
 
@@ -43,7 +46,7 @@ struct PstObject {
 };
 
 /* Takes over handle, which may be NULL. */
-PstObject *pst_object_new(PstKind kind, HANDLE handle);
+PstObject *pst_object_new(PstObjectKind kind, HANDLE handle);
 
 /* Closes the handle unless it is NULL, and sets it to NULL. */
 void pst_handle_clear(HANDLE *handle);

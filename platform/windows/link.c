@@ -7,8 +7,8 @@
  * that carries nothing: the kernel counts its handles, even those of a process that is killed. */
 #include "platform/link.h"
 
-#include "depot.h"
-#include "keeper.h"
+#include "broker.h"
+#include "io_thread.h"
 #include "platform/wait.h"
 #include "ring.h"
 
@@ -26,7 +26,7 @@ typedef struct {
 /* Shared by two ends that were made together. By side: the one process that has that end, if known.
  */
 typedef struct {
-    PstDepot of[2];
+    PstBroker of[2];
 } Holders;
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     PstRing *in, *out;
     guint64 id;
     GQueue tickets;     /* read, and not yet claimed */
-    PstTransfer *watch; /* under the keeper's lock */
+    PstTransfer *watch; /* under the I/O thread's lock */
     int watched, peer_gone;
 } End;
 
@@ -70,23 +70,24 @@ static gboolean watch_peer(PstObject *link, GError **error) {
     End *end = link->state;
     if (g_atomic_int_get(&end->watched))
         return TRUE;
-    if (!pst_keeper_start(error))
+    if (!pst_io_thread_start(error))
         return FALSE;
-    pst_keeper_lock();
+    pst_io_thread_lock();
     if (!end->watched) {
-        end->watch = pst_keeper_transfer(link->handles[PST_LINK_PEER_LIFE], NULL, 1, watch_ended,
-                                         link, error);
+        end->watch = pst_io_thread_transfer(link->handles[PST_LINK_PEER_LIFE], NULL, 1, watch_ended,
+                                            link, error);
         g_atomic_int_set(&end->watched, end->watch != NULL);
     }
     gboolean ok = end->watched;
-    pst_keeper_unlock();
-    /* The keeper would find an end that is gone already, but not before the caller's first poll. */
+    pst_io_thread_unlock();
+    /* The I/O thread would find an end that is gone already, but not before the caller's first
+     * poll. */
     is_peer_gone(link);
     return ok;
 }
 
 static void discard_ticket(gpointer ticket) {
-    pst_parcel_discard(ticket, NULL);
+    pst_handle_batch_discard(ticket, NULL);
     g_free(ticket);
 }
 
@@ -96,29 +97,29 @@ static void clear_holders(gpointer data) {
         pst_handle_clear(&holders->of[side].process);
 }
 
-static void set_holder(PstObject *link, guint64 side, PstDepot holder) {
+static void set_holder(PstObject *link, guint64 side, PstBroker holder) {
     holder.process = pst_handle_copy(holder.process, FALSE);
     ((End *)link->state)->holders->of[side] = holder;
 }
 
 void pst_link_give_to_child(PstObject *link, HANDLE process) {
-    set_holder(link, link->detail, (PstDepot){process, NULL, GetProcessId(process)});
+    set_holder(link, link->detail, (PstBroker){process, NULL, GetProcessId(process)});
 }
 
 void pst_link_lead_to_parent(PstObject *link) {
-    PstDepot parent;
-    if (pst_depot_get_parent(&parent))
+    PstBroker parent;
+    if (pst_broker_get_parent(&parent))
         set_holder(link, !link->detail, parent);
 }
 
 static void close_end(PstObject *link) {
     End *end = link->state;
-    pst_keeper_lock();
-    pst_keeper_cancel(&end->watch);
-    pst_keeper_unlock();
+    pst_io_thread_lock();
+    pst_io_thread_cancel(&end->watch);
+    pst_io_thread_unlock();
     g_queue_clear_full(&end->tickets, discard_ticket);
     pst_handle_clear(&link->handles[PST_LINK_LIFE]);
-    pst_depot_sweep(end->id);
+    pst_broker_sweep(end->id);
     UnmapViewOfFile(end->section);
     g_atomic_rc_box_release_full(end->holders, clear_holders);
     g_free(end);
@@ -143,12 +144,12 @@ static Section *map_section(PstObject *link) {
 }
 
 gboolean pst_link_accept(PstObject *link, GError **error) {
-    if (link->kind == PST_KIND_LINK && link->state != NULL)
+    if (link->kind == PST_OBJECT_LINK && link->state != NULL)
         return TRUE;
-    if (link->kind == PST_KIND_LINK && link->detail <= 1) {
+    if (link->kind == PST_OBJECT_LINK && link->detail <= 1) {
         Section *section = map_section(link);
         if (section == NULL && GetLastError() == ERROR_NOT_ENOUGH_MEMORY)
-            return pst_fail(error, PROCSTART_ERROR_IO, "map a channel");
+            return pst_fail(error, PROCSTART_ERROR_IO, "map a connection");
         if (section != NULL && section->magic == MAGIC) {
             open_end(link, section);
             return TRUE;
@@ -157,7 +158,7 @@ gboolean pst_link_accept(PstObject *link, GError **error) {
             UnmapViewOfFile(section);
     }
     g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
-                        "The object is not a channel end.");
+                        "The object is not a connection.");
     return FALSE;
 }
 
@@ -196,8 +197,8 @@ static gboolean share_section(PstObject *a, PstObject *b, GError **error) {
 }
 
 gboolean pst_link_new_pair(PstObject **a, PstObject **b, GError **error) {
-    *a = pst_object_new(PST_KIND_LINK, NULL);
-    *b = pst_object_new(PST_KIND_LINK, NULL);
+    *a = pst_object_new(PST_OBJECT_LINK, NULL);
+    *b = pst_object_new(PST_OBJECT_LINK, NULL);
     if (connect_direction((*a)->handles, (*b)->handles, error) &&
         connect_direction((*b)->handles, (*a)->handles, error) && share_section(*a, *b, error))
         return TRUE;
@@ -273,14 +274,14 @@ PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
     PstIo io = write_bytes(link, NULL, 0, NULL, moved, error);
     if (io != PST_IO_DONE)
         return io;
-    const PstDepot *holder = &end->holders->of[!link->detail];
+    const PstBroker *holder = &end->holders->of[!link->detail];
     PstDestination destination = {end->id, link->handles[PST_LINK_PEER_LIFE],
                                   holder->process != NULL ? holder : NULL};
-    if (!pst_parcel_park(objects, n_objects, &destination, &ticket, error))
+    if (!pst_handle_batch_park(objects, n_objects, &destination, &ticket, error))
         return PST_IO_FAILED;
     io = write_bytes(link, spans, n_spans, &ticket, moved, error);
     if (io != PST_IO_DONE)
-        pst_parcel_discard(&ticket, destination.holder);
+        pst_handle_batch_discard(&ticket, destination.holder);
     return io;
 }
 
@@ -360,7 +361,7 @@ gboolean pst_link_claim(PstObject *link, gsize n, GPtrArray *objects, GError **e
     if (n == 0)
         return TRUE;
     PstTicket *ticket = g_queue_pop_head(&((End *)link->state)->tickets);
-    gboolean ok = pst_parcel_claim(ticket != NULL ? ticket : &none, n, objects, error);
+    gboolean ok = pst_handle_batch_claim(ticket != NULL ? ticket : &none, n, objects, error);
     g_free(ticket);
     return ok;
 }

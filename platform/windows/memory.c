@@ -48,7 +48,7 @@ PstObject *pst_memory_new(gsize size, GError **error) {
     HANDLE section = exceeds_commit_limit(size) ? NULL : pst_section_new(MAX(size, 1));
     PstObject *memory = NULL;
     if (section != NULL) {
-        memory = pst_object_new(PST_KIND_MEMORY, section);
+        memory = pst_object_new(PST_OBJECT_MEMORY, section);
         memory->detail = size;
         if (map(memory))
             return memory;
@@ -60,7 +60,7 @@ PstObject *pst_memory_new(gsize size, GError **error) {
 }
 
 gboolean pst_memory_accept(PstObject *memory, GError **error) {
-    if (memory->kind != PST_KIND_MEMORY) {
+    if (memory->kind != PST_OBJECT_MEMORY) {
         g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
                             "The object is not shared memory.");
         return FALSE;

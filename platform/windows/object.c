@@ -1,6 +1,6 @@
 #include "internal.h"
 
-PstObject *pst_object_new(PstKind kind, HANDLE handle) {
+PstObject *pst_object_new(PstObjectKind kind, HANDLE handle) {
     PstObject *object = g_new0(PstObject, 1);
     g_atomic_ref_count_init(&object->refs);
     object->kind = kind;

@@ -1,17 +1,17 @@
 /* The pipes of a child's standard streams. */
 #include "platform/file.h"
 
-#include "keeper.h"
+#include "io_thread.h"
 
 #define CHUNK_SIZE 65536
 
 enum {
     PIPE,
-    READY,     /* set except while the keeper has a transfer pending */
+    READY,     /* set except while the I/O thread has a transfer pending */
     READ_DONE, /* for the reads that the caller makes itself */
 };
 
-/* Under the keeper's lock. */
+/* Under the I/O thread's lock. */
 typedef struct {
     PstTransfer *pending;
     gboolean finished; /* a write has ended, and the caller has not heard of it */
@@ -20,9 +20,9 @@ typedef struct {
 
 static void stop_pump(PstObject *pipe) {
     Pump *pump = pipe->state;
-    pst_keeper_lock();
-    pst_keeper_cancel(&pump->pending);
-    pst_keeper_unlock();
+    pst_io_thread_lock();
+    pst_io_thread_cancel(&pump->pending);
+    pst_io_thread_unlock();
     g_free(pump);
 }
 
@@ -43,19 +43,19 @@ static gboolean open_pumped(gboolean child_reads, PstObject *ours, PstObject *th
         if (ours->handles[i] == NULL)
             return pst_fail(error, PROCSTART_ERROR_IO, "make an event");
     }
-    ours->kind = PST_KIND_LOCAL;
+    ours->kind = PST_OBJECT_LOCAL;
     ours->readable = ours->writable = ours->handles[READY];
     ours->state = g_new0(Pump, 1);
     ours->release = stop_pump;
-    return pst_keeper_start(error) &&
+    return pst_io_thread_start(error) &&
            pst_named_pipe_new(child_reads ? PST_FLOW_OUT : PST_FLOW_IN, &ours->handles[PIPE],
                               &theirs->handles[PIPE], error);
 }
 
 gboolean pst_pipe_new(PstPipeUse use, gboolean child_reads, PstObject **ours, PstObject **theirs,
                       GError **error) {
-    *ours = pst_object_new(PST_KIND_FILE, NULL);
-    *theirs = pst_object_new(PST_KIND_FILE, NULL);
+    *ours = pst_object_new(PST_OBJECT_FILE, NULL);
+    *theirs = pst_object_new(PST_OBJECT_FILE, NULL);
     if ((use == PST_PIPE_PLAIN ? open_plain : open_pumped)(child_reads, *ours, *theirs, error))
         return TRUE;
     g_clear_pointer(ours, pst_object_unref);
@@ -79,13 +79,13 @@ static void transfer_done(void *owner, DWORD status, const void *bytes, DWORD si
     SetEvent(pipe->handles[READY]);
 }
 
-/* Needs the keeper's lock. */
+/* Needs the I/O thread's lock. */
 static PstIo ensure_pending(PstObject *pipe, const void *bytes, DWORD size, GError **error) {
     Pump *pump = pipe->state;
     if (pump->pending != NULL)
         return PST_IO_AGAIN;
     pump->pending =
-        pst_keeper_transfer(pipe->handles[PIPE], bytes, size, transfer_done, pipe, error);
+        pst_io_thread_transfer(pipe->handles[PIPE], bytes, size, transfer_done, pipe, error);
     if (pump->pending == NULL)
         return PST_IO_FAILED;
     ResetEvent(pipe->handles[READY]);
@@ -114,9 +114,9 @@ PstIo pst_pipe_read(PstObject *pipe, void *data, gsize size, gsize *moved, GErro
         return PST_IO_DONE;
 
     /* A read of no bytes ends when there are some, and leaves them in the pipe. */
-    pst_keeper_lock();
+    pst_io_thread_lock();
     PstIo io = ensure_pending(pipe, NULL, 0, error);
-    pst_keeper_unlock();
+    pst_io_thread_unlock();
     return io;
 }
 
@@ -124,7 +124,7 @@ PstIo pst_pipe_write(PstObject *pipe, const void *data, gsize size, gsize *moved
     Pump *pump = pipe->state;
     PstIo io = PST_IO_DONE;
     *moved = 0;
-    pst_keeper_lock();
+    pst_io_thread_lock();
     if (!pump->finished)
         io = ensure_pending(pipe, data, (DWORD)MIN(size, CHUNK_SIZE), error);
     else if (pump->status != ERROR_SUCCESS)
@@ -132,6 +132,6 @@ PstIo pst_pipe_write(PstObject *pipe, const void *data, gsize size, gsize *moved
     else
         *moved = pump->moved;
     pump->finished = FALSE;
-    pst_keeper_unlock();
+    pst_io_thread_unlock();
     return io;
 }

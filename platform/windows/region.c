@@ -14,7 +14,7 @@ PstRegion *pst_region_new(gsize wanted, gsize least, GError **error) {
         fail_to_reserve(error);
         return NULL;
     }
-    PstObject *file = pst_object_new(PST_KIND_MEMORY, section);
+    PstObject *file = pst_object_new(PST_OBJECT_MEMORY, section);
     PstRegion *region = pst_region_open(file, 0, wanted, least, error);
     pst_object_unref(file);
     return region;

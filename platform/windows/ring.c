@@ -1,3 +1,4 @@
+/* Copying bytes and tickets into and out of one direction of a link. */
 #include "ring.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 #ifndef PST_PLATFORM_WINDOWS_RING_H
 #define PST_PLATFORM_WINDOWS_RING_H
 
-#include "parcel.h"
+#include "handle_batch.h"
 #include "platform/link.h"
 
 #define PST_RING_BYTES (256 * 1024)

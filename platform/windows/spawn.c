@@ -3,7 +3,7 @@
  */
 #include "spawn.h"
 
-#include "depot.h"
+#include "broker.h"
 
 #include <string.h>
 
@@ -132,7 +132,7 @@ static gboolean add_link(Plan *plan, const char *program, GError **error) {
     g_string_append_printf(mark, "%x", (guint)link->detail);
     for (int i = 0; i < PST_MAX_HANDLES; i++)
         g_ptr_array_add(handles, link->handles[i]);
-    gboolean ok = pst_depot_list(handles, error);
+    gboolean ok = pst_broker_list(handles, error);
     for (guint i = 0; i < handles->len && ok; i++) {
         HANDLE handle = bequeath(plan, handles->pdata[i], error);
         g_string_append_printf(mark, ",%lx", HandleToULong(handle));

@@ -6,7 +6,7 @@
 #include "platform/child.h"
 
 /* It is followed by numbers in hex, with commas between: the link's side, the link's handles, and
- * the process and mailbox of each depot. */
+ * the process and mailbox of each broker. */
 #define PST_MARK "--procstart-child="
 
 /* The line from which the C runtime gets argv back. */

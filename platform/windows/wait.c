@@ -123,7 +123,7 @@ PstObject *pst_flag_new(GError **error) {
         pst_fail(error, PROCSTART_ERROR_IO, "make an event");
         return NULL;
     }
-    PstObject *flag = pst_object_new(PST_KIND_LOCAL, event);
+    PstObject *flag = pst_object_new(PST_OBJECT_LOCAL, event);
     flag->readable = event;
     return flag;
 }

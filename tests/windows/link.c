@@ -1,4 +1,4 @@
-/* The link and its parcels, where they do work that a Unix kernel would do. */
+/* The link and its batches, where they do work that a Unix kernel would do. */
 #include "platform/windows/ring.h"
 
 #include "platform/file.h"
@@ -83,7 +83,7 @@ TEST(a_writer_that_dies_holding_the_mutex_does_not_stop_the_link) {
     ck_assert_int_eq(read_byte(far_end), PST_IO_DONE);
 }
 
-TEST(parcels_arrive_in_order_when_there_are_more_than_the_ring_holds) {
+TEST(batches_arrive_in_order_when_there_are_more_than_the_ring_holds) {
     GPtrArray *objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
     GError *error = NULL;
     gsize sent = 0, size;
@@ -200,7 +200,7 @@ static gboolean collect(ProcstartChannel *const *channel, gsize *size, GError **
 }
 PROCSTART_DEFINE_TASK(collect, channel, size);
 
-TEST(a_parcel_outlives_its_sender_and_the_senders_parent) {
+TEST(a_batch_outlives_its_sender_and_the_senders_parent) {
     GError *error = NULL;
     ProcstartChannel *a, *b;
     gsize size;
@@ -243,7 +243,7 @@ SCENARIO(leave_a_detached_child) {
     WAIT_UNTIL(g_file_test(test_tmp_path("started"), G_FILE_TEST_EXISTS));
 }
 
-TEST(a_detached_process_holds_parcels_once_its_parent_is_gone) {
+TEST(a_detached_process_holds_batches_once_its_parent_is_gone) {
     ASSERT_SCENARIO(leave_a_detached_child, NULL);
     WAIT_UNTIL(g_file_test(test_tmp_path("received"), G_FILE_TEST_EXISTS));
 }

@@ -1,4 +1,5 @@
-#include "keeper.h"
+/* The thread that begins, and so owns, all I/O that stays pending. */
+#include "io_thread.h"
 
 #include <string.h>
 
@@ -13,29 +14,29 @@ struct PstTransfer {
 };
 
 static SRWLOCK lock = SRWLOCK_INIT;
-static HANDLE keeper;
+static HANDLE io_thread;
 
-void pst_keeper_lock(void) {
+void pst_io_thread_lock(void) {
     AcquireSRWLockExclusive(&lock);
 }
 
-void pst_keeper_unlock(void) {
+void pst_io_thread_unlock(void) {
     ReleaseSRWLockExclusive(&lock);
 }
 
-static unsigned __stdcall keep(void *data) {
+static unsigned __stdcall serve(void *data) {
     (void)data;
     while (SleepEx(INFINITE, TRUE) == WAIT_IO_COMPLETION)
         continue;
     return 0;
 }
 
-gboolean pst_keeper_start(GError **error) {
+gboolean pst_io_thread_start(GError **error) {
     static SRWLOCK starting = SRWLOCK_INIT;
     AcquireSRWLockExclusive(&starting);
-    if (keeper == NULL)
-        keeper = pst_thread_create(keep, NULL);
-    gboolean ok = keeper != NULL || pst_fail(error, PROCSTART_ERROR_IO, "start a thread");
+    if (io_thread == NULL)
+        io_thread = pst_thread_create(serve, NULL);
+    gboolean ok = io_thread != NULL || pst_fail(error, PROCSTART_ERROR_IO, "start a thread");
     ReleaseSRWLockExclusive(&starting);
     return ok;
 }
@@ -47,14 +48,14 @@ static void finish(PstTransfer *transfer, DWORD status, DWORD size) {
 }
 
 static void CALLBACK complete(DWORD status, DWORD size, OVERLAPPED *overlapped) {
-    pst_keeper_lock();
+    pst_io_thread_lock();
     finish((PstTransfer *)overlapped, status, size);
-    pst_keeper_unlock();
+    pst_io_thread_unlock();
 }
 
 static void CALLBACK begin(ULONG_PTR data) {
     PstTransfer *transfer = (PstTransfer *)data;
-    pst_keeper_lock();
+    pst_io_thread_lock();
     if (transfer->done != NULL && transfer->writing)
         transfer->begun = WriteFileEx(transfer->pipe, transfer->bytes, transfer->size,
                                       &transfer->overlapped, complete);
@@ -63,11 +64,11 @@ static void CALLBACK begin(ULONG_PTR data) {
                                      &transfer->overlapped, complete);
     if (!transfer->begun)
         finish(transfer, GetLastError(), 0);
-    pst_keeper_unlock();
+    pst_io_thread_unlock();
 }
 
-PstTransfer *pst_keeper_transfer(HANDLE pipe, const void *bytes, DWORD size, PstTransferDone done,
-                                 void *owner, GError **error) {
+PstTransfer *pst_io_thread_transfer(HANDLE pipe, const void *bytes, DWORD size,
+                                    PstTransferDone done, void *owner, GError **error) {
     PstTransfer *transfer = g_malloc0(sizeof *transfer + size);
     transfer->pipe = pipe;
     transfer->writing = bytes != NULL;
@@ -76,14 +77,14 @@ PstTransfer *pst_keeper_transfer(HANDLE pipe, const void *bytes, DWORD size, Pst
     transfer->size = size;
     if (bytes != NULL)
         memcpy(transfer->bytes, bytes, size);
-    if (QueueUserAPC(begin, keeper, (ULONG_PTR)transfer))
+    if (QueueUserAPC(begin, io_thread, (ULONG_PTR)transfer))
         return transfer;
     pst_fail(error, PROCSTART_ERROR_IO, "watch a pipe");
     g_free(transfer);
     return NULL;
 }
 
-void pst_keeper_cancel(PstTransfer **transfer) {
+void pst_io_thread_cancel(PstTransfer **transfer) {
     if (*transfer == NULL)
         return;
     (*transfer)->done = NULL;
