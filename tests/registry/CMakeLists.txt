@@ -13,15 +13,19 @@ if(NOT WIN32)
     set(python ${REGISTRY_PYTHON})
 endif()
 
-set(shared checks.c everything.c)
-set(tests namesake.c test-bad-bytes.c test-bad-values.c test-definitions.c test-format.c
-          test-round-trip.c test-stored.c)
+set(shared checks.c everything.c record.c)
+set(tests namesake.c test-bad-bytes.c test-bad-values.c test-definitions.c test-fields.c
+          test-foreign.c test-format.c test-named.c test-refs.c test-round-trip.c test-stored.c)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux) # It limits its address space to what /proc says it has, and some more.
+    list(APPEND tests test-memory.c)
+endif()
 if(NOT MSVC) # It sets the size of a stack through pthreads.
     list(APPEND tests test-depth.c)
 endif()
 
 procstart_add_test(registry ONCE SOURCES ${shared} ${tests}
     DEFINITIONS PYTHON="${python}" INTEROP="${CMAKE_CURRENT_SOURCE_DIR}/interop.py"
+                INTEROP_RECORD="${CMAKE_CURRENT_SOURCE_DIR}/interop-record.py"
                 FIRST_BUILD="$<TARGET_FILE:registry-plugin-1>"
                 SECOND_BUILD="$<TARGET_FILE:registry-plugin-2>"
     LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}

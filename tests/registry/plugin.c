@@ -1,7 +1,9 @@
 /* Built twice, with different values of BUILD. */
 #include <procstart.h>
 
-#ifdef _WIN32
+#if defined(_MSC_VER)
+#define EXPORT __declspec(dllexport)
+#elif defined(_WIN32)
 #define EXPORT /* with none marked, MinGW exports all that is not hidden */
 #else
 #define EXPORT __attribute__((visibility("default")))

@@ -1,5 +1,6 @@
 /* Every type and field form goes to a real child and back, under each start method. */
 #include "checks.h"
+#include "record.h"
 
 static gboolean copy_value(const ProcstartType *type, const void *from, void *to, GError **error) {
     GBytes *bytes = procstart_encode_full(type, from, error);
@@ -31,6 +32,9 @@ DEFINE_ECHO(Hook);
 DEFINE_ECHO(Buffer);
 DEFINE_ECHO(Node);
 DEFINE_ECHO(Everything);
+DEFINE_ECHO(Record);
+DEFINE_ECHO(Vertex);
+DEFINE_ECHO(Point);
 
 static void assert_echoes(const ProcstartTask *task, const ProcstartType *type, const void *value) {
     guint64 result[2];
@@ -118,4 +122,67 @@ TEST(a_result_with_a_cycle_is_refused_and_does_not_crash_the_child) {
     ck_assert(!procstart_call(NULL, make_ring, &(int){3}, &result, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_NOT_SENDABLE, "make_ring",
                  "Node.next.next.next leads back to Node");
+}
+
+TEST(records_with_graphs_cross_in_a_call_and_in_a_pool) {
+    Record values[30];
+    Record results[G_N_ELEMENTS(values)];
+    GError *error = NULL;
+    record_make_sample(&values[0]);
+    for (gsize i = 1; i < G_N_ELEMENTS(values); i++)
+        record_generate(&values[i], (int)i);
+    ProcstartPool *pool = procstart_pool_new(NULL, 2);
+    ASSERT_OK(procstart_call(NULL, echo_Record, values, results, &error), error);
+    ASSERT_OK(procstart_pool_map(pool, echo_Record, values + 1, results + 1,
+                                 G_N_ELEMENTS(values) - 1, &error),
+              error);
+    for (gsize i = 0; i < G_N_ELEMENTS(values); i++) {
+        ck_assert_pstr_eq(record_compare(&values[i], &results[i]), NULL);
+        procstart_clear(Record, &values[i]);
+        procstart_clear(Record, &results[i]);
+    }
+    procstart_pool_free(pool);
+}
+
+static void assert_leads_back(Vertex *result) {
+    ck_assert(result->left == result && result->right->left == result);
+    procstart_clear(Vertex, result);
+}
+
+/* The result has to be decoded where the caller wants it, and not moved there. */
+TEST(a_reference_to_the_value_itself_holds_wherever_the_value_arrives) {
+    Vertex head = {1, NULL, &head, &(Vertex){2, "two", &head, NULL}};
+    Vertex result;
+    GError *error = NULL;
+    ASSERT_OK(procstart_call(NULL, echo_Vertex, &head, &result, &error), error);
+    assert_leads_back(&result);
+
+    ProcstartPool *pool = procstart_pool_new(NULL, 1);
+    ASSERT_OK(procstart_pool_map(pool, echo_Vertex, &head, &result, 1, &error), error);
+    assert_leads_back(&result);
+    ProcstartFuture *future = procstart_pool_submit(pool, echo_Vertex, &head, &error);
+    ASSERT_OK(future && procstart_future_join(future, echo_Vertex, &result, &error), error);
+    assert_leads_back(&result);
+    procstart_future_free(future);
+    procstart_pool_free(pool);
+
+    ProcstartChannel *ends[2];
+    ASSERT_OK(procstart_channel_new_pair(&ends[0], &ends[1], &error), error);
+    ASSERT_OK(procstart_channel_send(ends[0], Vertex, &head, -1, &error), error);
+    ASSERT_OK(procstart_channel_receive(ends[1], Vertex, &result, -1, &error), error);
+    assert_leads_back(&result);
+    procstart_channel_unref(ends[0]);
+    procstart_channel_unref(ends[1]);
+}
+
+TEST(an_argument_may_be_a_compound_literal_with_commas) {
+    Point results[2];
+    GError *error = NULL;
+    ASSERT_OK(procstart_call(NULL, echo_Point, &(Point){.x = 1, .y = 2}, results, &error), error);
+    ck_assert(results[0].x == 1 && results[0].y == 2);
+    ProcstartPool *pool = procstart_pool_new(NULL, 1);
+    ASSERT_OK(procstart_pool_map(pool, echo_Point, (Point[]){{3, 4}, {5, 6}}, results, 2, &error),
+              error);
+    ck_assert(results[0].x == 3 && results[1].y == 6);
+    procstart_pool_free(pool);
 }
