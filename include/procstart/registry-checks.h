@@ -51,12 +51,12 @@ template <class C> struct procstart__pointer {
         static_assert(std::is_same<C, P>::value, "procstart: the result has the wrong type");
         return p;
     }
-    template <class V = C, class = typename std::enable_if<std::is_void<V>::value>::type>
-    static const void *in(decltype(nullptr)) {
+    template <class V = C> static const void *in(decltype(nullptr)) {
+        static_assert(std::is_void<V>::value, "procstart: the argument has the wrong type");
         return nullptr;
     }
-    template <class V = C, class = typename std::enable_if<std::is_void<V>::value>::type>
-    static void *out(decltype(nullptr)) {
+    template <class V = C> static void *out(decltype(nullptr)) {
+        static_assert(std::is_void<V>::value, "procstart: the result has the wrong type");
         return nullptr;
     }
 };
@@ -140,11 +140,13 @@ struct procstart__any {
         PROCSTART_ASSERT_AS_(procstart__ok, ok, text);                                             \
         'x';                                                                                       \
     })))
-/* The type is named once, so that a wrong token gives one error. */
+/* The type is named once, so that a wrong token gives one error. The pointer stays out of the enum,
+ * where clang would want the items of a compound literal to be constant. */
 #define PROCSTART_REQUIRE_OF_(C, check, p, text)                                                   \
     ((void)sizeof(__extension__({                                                                  \
         typedef C procstart__c;                                                                    \
-        PROCSTART_ASSERT_AS_(procstart__ok, check(p, procstart__c), text);                         \
+        typedef __typeof__((void)0, p) procstart__p;                                               \
+        PROCSTART_ASSERT_AS_(procstart__ok, check(*(procstart__p *)0, procstart__c), text);        \
         'x';                                                                                       \
     })))
 /* 5 is the class of pointers, and of arrays, which the comma then tells apart. */

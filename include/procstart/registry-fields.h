@@ -180,7 +180,8 @@ template <class E, size_t n, class C> struct procstart__rank<E[n], C> {
     X(GError *, procstart__type_error, ~) \
     X(ProcstartHandle *, procstart__type_handle, ~) \
     X(ProcstartChannel *, procstart__type_channel, ~) \
-    X(ProcstartShared *, procstart__type_shared, ~)
+    X(ProcstartShared *, procstart__type_shared, ~) \
+    X(ProcstartLock *, procstart__type_lock, ~)
 
 /* clang-format on */
 

@@ -6,6 +6,7 @@
 #define PROCSTART_REGISTRY_MACROS_H
 
 #include "base.h"
+#include "coverage.h"
 #include "registry-checks.h"
 
 #ifdef __GNUC__ /* See registry-checks.h. */
@@ -214,6 +215,7 @@ G_END_DECLS
                                               in_getter, out_getter, procstart__run_##fn);         \
     }                                                                                              \
     PROCSTART_CONSTRUCTOR_(procstart__link_task_##fn) {                                            \
+        PROCSTART_NOTE_COVERAGE_();                                                                \
         procstart__task_##fn();                                                                    \
     }                                                                                              \
     PROCSTART_END_
