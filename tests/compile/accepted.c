@@ -1,5 +1,6 @@
 /* Every macro, in every form that must compile with no warning, as C and as C++. */
 #include <procstart.h>
+#include <time.h>
 
 #ifdef __cplusplus
 #define NOTHING nullptr
@@ -113,6 +114,67 @@ PROCSTART_DEFINE_STRUCT(
     PROCSTART_FIELD(Everything, loop, Loop), PROCSTART_FIELD(Everything, address, inherited),
     PROCSTART_FIELD(Everything, file, handle), PROCSTART_FIELD_SKIP(Everything, cache));
 
+typedef struct Modern {
+    char letter;
+    signed char tiny;
+    unsigned long long large;
+    wchar_t wide;
+    time_t time;
+    bool flag;
+    Shape shape;
+    const float ratio;
+    const char *name;
+    const char *const *words;
+    char text[8];
+    char rows[2][8];
+    double matrix[2][3];
+    GString *string;
+    GDateTime *when;
+    GError *failure;
+    ProcstartShared *memory;
+    Bits cube[2][3][4];
+    char *names[2][2];
+    char magic[4];
+    const void *blob;
+    guint8 *raw;
+    Bits **many;
+    gsize size;
+    GList *list;
+    GSList *single;
+    GArray *array;
+    struct Modern *other;
+} Modern;
+PROCSTART_DEFINE_STRUCT(
+    Modern,
+    PROCSTART_FIELDS(Modern, letter, tiny, large, wide, time, flag, shape, ratio, name, words, text,
+                     rows, matrix, string, when, failure, memory),
+    PROCSTART_FIELD_FIXED(Modern, cube, Bits), PROCSTART_FIELD_FIXED(Modern, names, string),
+    PROCSTART_FIELD_FIXED(Modern, magic, char), PROCSTART_FIELD_BLOB(Modern, blob, size),
+    PROCSTART_FIELD_BLOB(Modern, raw, size), PROCSTART_FIELD_POINTERS(Modern, many, size, Bits),
+    PROCSTART_FIELD_LIST(Modern, list, error), PROCSTART_FIELD_LIST(Modern, single, long),
+    PROCSTART_FIELD_GARRAY(Modern, array, Modern), PROCSTART_FIELD_REF(Modern, other, Modern),
+    PROCSTART_FIELD_OPTIONAL(Modern, other));
+
+typedef struct {
+    int a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A, B, C, D, E,
+        F;
+} Most;
+PROCSTART_DEFINE_STRUCT(Most, PROCSTART_FIELDS(Most, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p,
+                                               q, r, s, t, u, v, w, x, y, z, A, B, C, D, E, F));
+
+#ifdef __cplusplus
+enum class Level : unsigned char {
+    low
+};
+
+/* Its members have initializers, but nothing has to run to copy or to end it. */
+struct Defaults {
+    Level level = Level::low;
+    char16_t units[2] = {};
+};
+PROCSTART_DEFINE_STRUCT(Defaults, PROCSTART_FIELDS(Defaults, level, units));
+#endif
+
 PROCSTART_DECLARE_TASK(count, Everything, uint64);
 
 static gboolean count(const Everything *everything, guint64 *result, GError **error) {
@@ -156,7 +218,12 @@ void use(const Everything *everything, ProcstartPool *pool, GBytes *bytes) {
     procstart_decode(uint64, bytes, &number, NULL);
     procstart_clear(string, &text);
     procstart_clear(none, NULL);
+    g_bytes_unref(procstart_encode_named(Everything, everything, NULL));
 #ifndef __cplusplus
+    g_bytes_unref(procstart_encode(Most, &(Most){.a = 1, .b = 2}, NULL));
+    procstart_start(NULL, count, &(Everything){.name = "a", .n = 0}, NULL);
+    procstart_pool_submit(pool, count, &(Everything){.fixed = {1, 2, 3}}, NULL);
+    procstart_pool_map(pool, copy, (const char *[]){"a", "b"}, results, 2, NULL);
     g_bytes_unref(procstart_encode(uint64, &(guint64){number + 1}, NULL));
 #endif
 }

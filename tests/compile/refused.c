@@ -4,6 +4,7 @@
 
 /* check.py defines WRONG_n as "x," for one n, which shifts the arguments of SECOND(). */
 #define OR(n, right, wrong) APPLY(SECOND, (WRONG_##n wrong, right, unused))
+#define ONLY_IN_CPP OR
 #define APPLY(macro, arguments) macro arguments
 #define SECOND(first, second, ...) second
 
@@ -45,6 +46,51 @@ PROCSTART_DEFINE_STRUCT(Job, PROCSTART_FIELD(Job, wide, int64), PROCSTART_FIELD(
                         PROCSTART_FIELD_TABLE(Job, table, string),
                         PROCSTART_FIELD_CASE(Job, as.number, double, kind, KIND_NUMBER),
                         PROCSTART_FIELD(Job, bits, uint));
+
+typedef struct {
+    OR(42, long, Other) deduced;
+    OR(43, char *, void *) untyped;
+    OR(44, double many[2], double *many);
+    OR(45, char **strings, char *strings[2]);
+    OR(46, float rows[2][2], float (*rows)[2]);
+    OR(47, double, long double) precise;
+    OR(48, int grid[2][2][2], int *grid[2][2]);
+    OR(49, int, long) plane[2][2];
+    OR(50, void *, int *) blob;
+    OR(51, Other **, Other *) pointers;
+    int n;
+    OR(52, GSList *, GQueue *) list;
+    OR(53, GArray *, GByteArray *) array;
+    OR(54, Other *, Job *) shared;
+    OR(55, long, long long) wide;
+} Modern;
+PROCSTART_DEFINE_STRUCT(
+    Modern, PROCSTART_FIELDS(Modern, deduced, untyped, many, strings, rows, precise),
+    PROCSTART_FIELD_FIXED(Modern, grid, int), PROCSTART_FIELD_FIXED(Modern, plane, int),
+    PROCSTART_FIELD_BLOB(Modern, blob, n), PROCSTART_FIELD_POINTERS(Modern, pointers, n, Other),
+    PROCSTART_FIELD_LIST(Modern, list, int), PROCSTART_FIELD_GARRAY(Modern, array, int),
+    PROCSTART_FIELD_REF(Modern, shared, Other), PROCSTART_FIELD(Modern, wide, long));
+
+typedef Other Misspelt;
+PROCSTART_DEFINE_STRUCT(Misspelt, OR(56, PROCSTART_FIELD(Misspelt, x, int),
+                                     PROCSTART_FIELD(Misspelt, x, intt)));
+
+typedef Other Crowded;
+#define EIGHT x, x, x, x, x, x, x, x
+PROCSTART_DEFINE_STRUCT(Crowded, OR(57, PROCSTART_FIELDS(Crowded, x),
+                                    PROCSTART_FIELDS(Crowded, EIGHT, EIGHT, EIGHT, EIGHT, x)));
+
+#ifdef __cplusplus
+struct Text {
+    ~Text();
+};
+
+struct Note {
+    ONLY_IN_CPP(58, Text *, Text) text;
+};
+PROCSTART_DEFINE_STRUCT(Note, PROCSTART_FIELD_SKIP(Note, text));
+PROCSTART_DEFINE_LOCAL(Words, ONLY_IN_CPP(59, Text *, Text), "it is C++");
+#endif
 
 typedef OR(16, Kind, double) Level;
 PROCSTART_DEFINE_ENUM(Level);

@@ -275,3 +275,33 @@ static gboolean refuse(char *const *message, G_GNUC_UNUSED void *nothing, GError
     return FALSE;
 }
 PROCSTART_DEFINE_TASK(refuse, string, none);
+
+static gboolean echo_long(const long *number, long *result, G_GNUC_UNUSED GError **error) {
+    *result = *number;
+    return TRUE;
+}
+PROCSTART_DEFINE_TASK(echo_long, long, long);
+
+static gboolean advance_record(const Record *value, Record *next, GError **error) {
+    Record expected;
+
+    record_generate(&expected, value->count);
+    const char *member = record_compare(&expected, value);
+    procstart_clear(Record, &expected);
+    if (member)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s arrived changed", member);
+    else
+        record_generate(next, value->count + 1);
+    return member == NULL;
+}
+PROCSTART_DEFINE_TASK(advance_record, Record, Record);
+
+static gboolean store_sample(G_GNUC_UNUSED const void *nothing, GBytes **bytes, GError **error) {
+    Record sample;
+
+    record_make_sample(&sample);
+    *bytes = procstart_encode_named(Record, &sample, error);
+    procstart_clear(Record, &sample);
+    return *bytes != NULL;
+}
+PROCSTART_DEFINE_TASK(store_sample, none, bytes);

@@ -2,7 +2,7 @@
 #ifndef TESTS_CROSS_TASKS_H
 #define TESTS_CROSS_TASKS_H
 
-#include <procstart.h>
+#include "tests/registry/record.h"
 
 typedef enum {
     SHAPE_EMPTY = -1,
@@ -97,6 +97,13 @@ PROCSTART_DECLARE_TASK(use_objects, Objects, shared);
 PROCSTART_DECLARE_TASK(square, int64, int64);
 
 PROCSTART_DECLARE_TASK(echo_size, size, size);
+PROCSTART_DECLARE_TASK(echo_long, long, long);
+
+/* Checks that the argument is the record for its seed, and returns that of the next seed. */
+PROCSTART_DECLARE_TASK(advance_record, Record, Record);
+
+/* The sample record as that platform stores it, in the named form. */
+PROCSTART_DECLARE_TASK(store_sample, none, bytes);
 
 /* Fails with G_FILE_ERROR_NOSPC. */
 PROCSTART_DECLARE_TASK(refuse, string, none);

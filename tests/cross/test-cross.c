@@ -117,11 +117,38 @@ static void check_pool_batches(const ProcstartLauncher *launcher) {
     }
 }
 
+/* The sides see other C types behind size_t, gint64 and time_t, and char has another sign. */
+static void check_records(const ProcstartLauncher *launcher) {
+    g_autoptr(ProcstartPool) pool = procstart_pool_new(launcher, 1);
+    Record value, next;
+
+    record_generate(&value, 0);
+    for (int seed = 1; seed < 40; seed++) {
+        ASSERT_OK(procstart_pool_map(pool, advance_record, &value, &next, 1, &error), error);
+        procstart_clear(Record, &value);
+        record_generate(&value, seed);
+        ck_assert_pstr_eq(record_compare(&value, &next), NULL);
+        procstart_clear(Record, &next);
+    }
+    procstart_clear(Record, &value);
+
+    g_autoptr(GBytes) theirs = NULL;
+    ASSERT_OK(procstart_call(launcher, store_sample, NULL, &theirs, &error), error);
+    record_make_sample(&value);
+    g_autoptr(GBytes) ours = procstart_encode_named(Record, &value, NULL);
+    ck_assert(g_bytes_equal(ours, theirs));
+    procstart_clear(Record, &value);
+}
+
 static void check_large_size(const ProcstartLauncher *launcher) {
     gsize size = G_MAXSIZE, result;
 
     ck_assert(!procstart_call(launcher, echo_size, &size, &result, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE, "echo_size", "18446744073709551615");
+
+    long number = G_MINLONG, echoed;
+    ck_assert(!procstart_call(launcher, echo_long, &number, &echoed, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE, "echo_long", "-9223372036854775808");
 }
 
 static void with_worker(const char *worker, const char *platform,
@@ -149,6 +176,7 @@ static void with_worker(const char *worker, const char *platform,
     }
 
 TEST_EACH_WORKER(every_type_crosses_both_ways, check_values)
+TEST_EACH_WORKER(deduced_members_and_graphs_cross_both_ways, check_records)
 TEST_EACH_WORKER(errors_and_deaths_are_reported, check_failures)
 TEST_EACH_WORKER(os_objects_and_resources_cross, check_objects)
 TEST_EACH_WORKER(every_type_crosses_through_a_pool, check_pool_values)

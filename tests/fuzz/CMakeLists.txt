@@ -6,7 +6,7 @@ endif()
 # What is fuzzed is compiled again, with instrumentation. The static library gives the rest.
 file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/registry/*.c
      ${PROJECT_SOURCE_DIR}/src/codec/*.c)
-add_executable(fuzz-messages messages.c ../registry/everything.c ${fuzzed}
+add_executable(fuzz-messages messages.c ../registry/everything.c ../registry/record.c ${fuzzed}
                ${PROJECT_SOURCE_DIR}/src/wire/inbox.c)
 target_include_directories(fuzz-messages PRIVATE ${PROJECT_SOURCE_DIR})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)

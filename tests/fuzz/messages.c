@@ -4,6 +4,7 @@
  * With FUZZ_SEEDS set, it first writes valid inputs into that folder. */
 #include "src/wire/frame.h"
 #include "tests/registry/everything.h"
+#include "tests/registry/record.h"
 
 #include <string.h>
 
@@ -40,11 +41,53 @@ PROCSTART_DEFINE_STRUCT(Live, PROCSTART_FIELD(Live, name, Name),
                         PROCSTART_FIELD(Live, file, handle), PROCSTART_FIELD(Live, hook, Hook),
                         PROCSTART_FIELD_PTR_ARRAY(Live, buffers, Buffer));
 
+static gboolean id_to(const int *id, Edge *edge, G_GNUC_UNUSED GError **error) {
+    edge->from = edge->to = g_memdup2(&(Vertex){.id = *id}, sizeof(Vertex));
+    return TRUE;
+}
+
+static gboolean id_from(const Edge *edge, int *id, G_GNUC_UNUSED GError **error) {
+    *id = edge->to != NULL ? edge->to->id : 0;
+    return *id >= 0;
+}
+PROCSTART_DEFINE_PROXY(Id, int, Edge, id_to, id_from, NULL);
+
+/* Nodes that are shared, and held by every kind of field. All is optional, to keep inputs short. */
+typedef struct Web {
+    struct Web *a, *b, *held;
+    GPtrArray *array;
+    GHashTable *table;
+    GList *list;
+    int id;
+    Vertex *vertex;
+    char **text;
+} Web;
+#define OPTIONAL(m) PROCSTART_FIELD_OPTIONAL(Web, m)
+PROCSTART_DEFINE_STRUCT(Web, PROCSTART_FIELD_REF(Web, a, Web),
+                        PROCSTART_FIELD_POINTER(Web, held, Web),
+                        PROCSTART_FIELD_PTR_ARRAY(Web, array, Web),
+                        PROCSTART_FIELD_TABLE(Web, table, Web),
+                        PROCSTART_FIELD_LIST(Web, list, Web), PROCSTART_FIELD(Web, id, Id),
+                        PROCSTART_FIELD_REF(Web, vertex, Vertex),
+                        PROCSTART_FIELD_REF(Web, text, string), PROCSTART_FIELD_REF(Web, b, Web),
+                        OPTIONAL(a), OPTIONAL(b), OPTIONAL(held), OPTIONAL(array), OPTIONAL(table),
+                        OPTIONAL(list), OPTIONAL(id), OPTIONAL(vertex), OPTIONAL(text));
+
+enum {
+    CHOICE_LIVE = 4,
+    CHOICE_RECORD = 8,
+    CHOICE_WEB,
+    CHOICE_TIME,
+};
+
 static const ProcstartType *pick_type(guint8 choice) {
-    const ProcstartType *types[] = {PROCSTART_TYPE(Everything), PROCSTART_TYPE(Scalars),
-                                    PROCSTART_TYPE(Numbers),    PROCSTART_TYPE(variant),
-                                    PROCSTART_TYPE(Live),       PROCSTART_TYPE(Node),
-                                    PROCSTART_TYPE(int64),      PROCSTART_TYPE(float)};
+    const ProcstartType *types[] = {
+        PROCSTART_TYPE(Everything), PROCSTART_TYPE(Scalars),  PROCSTART_TYPE(Numbers),
+        PROCSTART_TYPE(variant),    PROCSTART_TYPE(Live),     PROCSTART_TYPE(Node),
+        PROCSTART_TYPE(int64),      PROCSTART_TYPE(float),    PROCSTART_TYPE(Record),
+        PROCSTART_TYPE(Web),        PROCSTART_TYPE(datetime), PROCSTART_TYPE(Vertex),
+        PROCSTART_TYPE(Shape),      PROCSTART_TYPE(bytes),    PROCSTART_TYPE(gstring),
+        PROCSTART_TYPE(Pair)};
     return types[choice % G_N_ELEMENTS(types)];
 }
 
@@ -56,15 +99,17 @@ static GBytes *encode(const ProcstartType *type, const void *value, PstCodecFlag
     return g_bytes_new_take(out.data, out.size);
 }
 
-/* A failure leaves an error and zeros. What decodes encodes, to bytes that are then stable. */
+/* A failure leaves an error and zeros. What decodes encodes, to bytes that are then stable, also by
+ * way of the named form. */
 static void try_value(const ProcstartType *type, const PstSource *source, PstCodecFlags flags) {
     gsize size = pst_type_get_size(type);
     guint8 *value = memset(g_malloc(size), 0xa5, size);
     GError *error = NULL;
     if (pst_decode(type, source, flags, value, &error)) {
         GBytes *first = encode(type, value, flags);
+        GBytes *named = encode(type, value, flags | PST_CODEC_NAMED);
         PstSource again = {0};
-        again.data = g_bytes_get_data(first, &again.size);
+        again.data = g_bytes_get_data(source->size % 2 ? named : first, &again.size);
         pst_clear_borrowed(type, value, source);
         pst_decode(type, &again, flags, value, &error);
         g_assert_no_error(error);
@@ -72,6 +117,7 @@ static void try_value(const ProcstartType *type, const PstSource *source, PstCod
         g_assert_true(g_bytes_equal(first, second));
         procstart_clear_full(type, value);
         g_bytes_unref(first);
+        g_bytes_unref(named);
         g_bytes_unref(second);
     } else {
         g_assert_nonnull(error);
@@ -145,7 +191,8 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size) {
 static void write_seed(const char *folder, guint8 choice, const void *value) {
     static int n_seeds;
     GBytes *body = encode(pick_type(choice), value,
-                          choice & AS_FRAMES ? PST_CODEC_RESOURCES : PST_CODEC_STORED);
+                          (choice & AS_FRAMES ? PST_CODEC_RESOURCES : PST_CODEC_STORED) |
+                              (n_seeds % 3 == 0 ? PST_CODEC_NAMED : 0));
     guint8 header[PST_FRAME_HEADER_SIZE] = PST_FRAME_MAGIC;
     header[strlen(PST_FRAME_MAGIC)] = PST_FRAME_VERSION;
     pst_put_number(header + 16, g_bytes_get_size(body), 8);
@@ -159,6 +206,22 @@ static void write_seed(const char *folder, guint8 choice, const void *value) {
     g_free(path);
     g_byte_array_unref(seed);
     g_bytes_unref(body);
+}
+
+static void write_record_seeds(const char *folder, int seed) {
+    Record value;
+    record_generate(&value, seed);
+    write_seed(folder, CHOICE_RECORD, &value);
+    write_seed(folder, CHOICE_TIME, &value.when);
+
+    Web leaf = {.vertex = value.start, .text = &value.name};
+    Web web = {.a = &leaf, .b = &web, .id = seed, .text = &value.name};
+    leaf.a = &web;
+    web.held = seed % 2 ? &leaf : NULL;
+    web.list = seed % 2 ? NULL : &(GList){.data = &leaf};
+    write_seed(folder, CHOICE_WEB, &web);
+    write_seed(folder, CHOICE_WEB, &leaf);
+    procstart_clear(Record, &value);
 }
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv) {
@@ -176,7 +239,8 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv) {
         for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
             write_seed(folder, (guint8)(i | (seed % 2 ? AS_FRAMES : 0)), parts[i]);
         procstart_clear(Everything, &value);
+        write_record_seeds(folder, (int)seed);
     }
-    write_seed(folder, AS_FRAMES | 4, &(Live){.name = "a", .hook = twice});
+    write_seed(folder, AS_FRAMES | CHOICE_LIVE, &(Live){.name = "a", .hook = twice});
     return 0;
 }
