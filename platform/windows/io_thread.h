@@ -1,5 +1,5 @@
 /* Windows cancels pending I/O when the thread that began it exits, and any caller's thread may. So
- * all I/O that stays pending is begun by the I/O thread, a thread that starts on first use and
+ * all I/O that stays pending is begun by the I/O thread, which starts on first use and
  * never ends. The data of a link does not pass through it. */
 #ifndef PST_PLATFORM_WINDOWS_IO_THREAD_H
 #define PST_PLATFORM_WINDOWS_IO_THREAD_H

@@ -82,6 +82,8 @@ static void be_sender(const Part *part, Books *books) {
         if (serial % 256 == 255) /* lets the channel run dry, and the receivers fall asleep */
             g_usleep(200);
     }
+    while (!g_atomic_int_get(&books->stopping))
+        g_usleep(1000);
 }
 
 static void be_receiver(const Part *part, Books *books) {
@@ -244,6 +246,13 @@ SLOW_TEST(a_thousand_kills_lose_as_little_where_starts_are_slow) {
 
 #ifndef G_OS_WIN32
 
+static void replace_sender_if_done(Stage *stage) {
+    if (g_atomic_int_get(&stage->books->lives[stage->cast[ROLE_SENDER][0].life].sent) < MAX_SERIAL)
+        return;
+    procstart_process_free(stage->cast[ROLE_SENDER][0].process);
+    cast(stage, ROLE_SENDER, 0);
+}
+
 /* A wait that had to outlast the stopped child would never end. */
 TEST(a_suspended_process_keeps_no_timeout_from_ending_and_loses_nothing) {
     Stage stage;
@@ -251,6 +260,7 @@ TEST(a_suspended_process_keeps_no_timeout_from_ending_and_loses_nothing) {
     open_stage(&stage);
     int own = stage.n_lives++;
     for (int round = 0, serial = 0; round < MAX(test_scale(150), 9); round++) {
+        replace_sender_if_done(&stage);
         pid_t pid = (pid_t)await_work(&stage, (Role)(round % N_ROLES), 0);
         g_autoptr(GBytes) text = new_message(get_size(own, serial), serial);
         Letter letter = {own, serial, text, has_object(own, serial) ? stage.lock : NULL};
