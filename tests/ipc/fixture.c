@@ -8,6 +8,7 @@
 #ifdef G_OS_WIN32
 #include <io.h>
 #else
+#include <pthread.h>
 #include <unistd.h>
 #endif
 
@@ -143,3 +144,19 @@ ProcstartLock *new_lock(guint n_holders) {
     ASSERT_OK(lock, error);
     return lock;
 }
+
+#ifndef G_OS_WIN32
+
+void cancel_after_a_moment(GThreadFunc body, gpointer data) {
+    pthread_t thread;
+    void *result = NULL;
+
+    if (test_is_under("asan"))
+        SKIP("AddressSanitizer trips over the frames that a cancellation unwinds");
+    ck_assert_int_eq(pthread_create(&thread, NULL, body, data), 0);
+    g_usleep(20000);
+    ck_assert(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
+    ck_assert_ptr_eq(result, PTHREAD_CANCELED);
+}
+
+#endif

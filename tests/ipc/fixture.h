@@ -49,4 +49,9 @@ const char *read_some(ProcstartHandle *handle, int size);
 ProcstartShared *new_shared(gsize size);
 ProcstartLock *new_lock(guint n_holders);
 
+#ifndef G_OS_WIN32
+/* Runs body in a thread, which must still be in there when it is cancelled. */
+void cancel_after_a_moment(GThreadFunc body, gpointer data);
+#endif
+
 #endif

@@ -177,7 +177,6 @@ TEST(releasing_a_lock_that_another_process_holds_is_a_critical_and_frees_nothing
 
 #ifndef G_OS_WIN32
 
-#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -199,14 +198,9 @@ TEST(the_child_of_the_hosts_fork_shares_a_lock_and_does_not_hold_it) {
 
 TEST(a_thread_that_waits_for_a_lock_can_be_cancelled) {
     g_autoptr(ProcstartLock) lock = new_lock(1);
-    pthread_t thread;
-    void *result;
 
     acquire_now(lock);
-    ck_assert_int_eq(pthread_create(&thread, NULL, acquire_in_thread, lock), 0);
-    g_usleep(10000);
-    ck_assert(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
-    ck_assert_ptr_eq(result, PTHREAD_CANCELED);
+    cancel_after_a_moment(acquire_in_thread, lock);
     procstart_lock_release(lock);
     ck_assert(!acquire_now(lock));
     procstart_lock_release(lock);

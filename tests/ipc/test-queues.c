@@ -1,8 +1,6 @@
 /* A channel as a queue: many senders and receivers, event loops, and what it costs to keep. */
 #include "tests/ipc/fixture.h"
 
-#include <string.h>
-
 enum {
     N_SENDERS = 3,
     N_RECEIVERS = 3
@@ -213,7 +211,6 @@ TEST(a_copy_that_arrives_after_the_senders_are_gone_gets_what_they_sent) {
 
 #ifndef G_OS_WIN32
 
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -317,16 +314,6 @@ static void *send_for_ever(void *data) {
     while (procstart_channel_send(shift->channel, bytes, &message, -1, NULL))
         continue;
     return NULL;
-}
-
-static void cancel_after_a_moment(void *(*body)(void *), void *data) {
-    pthread_t thread;
-    void *result;
-
-    ck_assert_int_eq(pthread_create(&thread, NULL, body, data), 0);
-    g_usleep(20000);
-    ck_assert(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
-    ck_assert_ptr_eq(result, PTHREAD_CANCELED);
 }
 
 TEST(a_thread_that_waits_on_a_channel_can_be_cancelled) {
