@@ -22,9 +22,15 @@ enum {
     FIELD_START_TIME = 19,
 };
 
-guint64 pst_os_get_pid_scope(void) {
+static guint64 get_namespace_number(void) {
     struct stat status;
     return stat("/proc/self/ns/pid", &status) == 0 ? (guint64)status.st_ino : 0;
+}
+
+/* gVisor makes up a new number at each look. */
+guint64 pst_os_get_pid_scope(void) {
+    guint64 number = get_namespace_number();
+    return number == get_namespace_number() ? number : 0;
 }
 
 /* /proc may have been mounted for another pid namespace. */

@@ -13,6 +13,9 @@
 int pst_os_pipe(int fds[2]);
 int pst_os_socketpair(int fds[2]);
 
+/* For a socket that poll() calls readable and not hung up: whether its peer is gone even so. */
+gboolean pst_os_has_hung_up_silently(int fd);
+
 /* Flags for recvmsg(). If they are 0, the caller marks what arrives as close-on-exec. */
 extern const int pst_os_receive_flags;
 

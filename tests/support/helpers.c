@@ -41,7 +41,7 @@ int test_slowdown(void) {
         const char *what;
         int factor;
     } slowdowns[] = {{"valgrind", 50}, {"qemu", 20}, {"emulation", 20}, {"wine", 10},
-                     {"tsan", 10},     {"asan", 5},  {"gvisor", 5},     {"bsd-traits", 3}};
+                     {"tsan", 10},     {"asan", 5},  {"gvisor", 20},    {"bsd-traits", 3}};
 
     for (gsize i = 0; i < G_N_ELEMENTS(slowdowns); i++) {
         if (test_is_under(slowdowns[i].what))

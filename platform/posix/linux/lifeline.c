@@ -3,11 +3,9 @@
  * the child by identity and not by number. PR_SET_PDEATHSIG would not do: it fires when the
  * starting thread ends. */
 #include "../os.h"
-#include "proc.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 
 static gboolean set_both(PstLifeline *lifeline, int command, int value) {
     return fcntl(lifeline->ends[0]->fd, command, value) == 0 &&
@@ -17,26 +15,6 @@ static gboolean set_both(PstLifeline *lifeline, int command, int value) {
 /* An emulation of Linux, or a sandbox, may lack F_SETSIG. */
 gboolean pst_os_lifeline_prepare(PstLifeline *lifeline) {
     return set_both(lifeline, F_SETSIG, SIGKILL);
-}
-
-/* gVisor signals only a group's leader. To try that out would take two processes, so it is known by
- * its version: older releases give one fixed date, and newer ones their name. */
-gboolean pst_os_lifeline_reaches_groups(void) {
-    enum {
-        UNKNOWN,
-        LINUX,
-        GVISOR
-    };
-    static gint kernel;
-    char *version =
-        g_atomic_int_get(&kernel) == UNKNOWN ? pst_proc_read("/proc/version", NULL) : NULL;
-    if (version != NULL) {
-        gboolean is_gvisor = strstr(version, "#1 SMP Sun Jan 10 15:06:54 PST 2016") != NULL ||
-                             strstr(version, "gvisor") != NULL;
-        g_atomic_int_set(&kernel, is_gvisor ? GVISOR : LINUX);
-        g_free(version);
-    }
-    return g_atomic_int_get(&kernel) != GVISOR;
 }
 
 gboolean pst_os_lifeline_arm(PstLifeline *lifeline) {

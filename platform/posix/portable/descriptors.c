@@ -41,6 +41,11 @@ int pst_os_socketpair(int fds[2]) {
     return finish_pair(result, fds);
 }
 
+gboolean pst_os_has_hung_up_silently(int fd) {
+    (void)fd;
+    return FALSE;
+}
+
 PstObject *pst_os_open_flag(GError **error) {
     PstObject *flag = NULL;
     PstObject *writing_end = NULL;
