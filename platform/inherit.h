@@ -28,8 +28,10 @@ char *pst_directory_get_path(const char *directory);
 /* Whether path is absolute and leads to it. */
 gboolean pst_directory_has_path(const char *directory, const char *path);
 
+gboolean pst_directory_can_enter(const char *directory);
+
 /* Opens it, so that it can be entered whatever becomes of its name. *held is NULL where the OS has
- * no such thing, or if the present one cannot be entered. Errors are as for a start in it. */
+ * no such thing. Errors are as for a start in it. */
 gboolean pst_directory_hold(const char *directory, PstObject **held, GError **error);
 
 gboolean pst_directory_enter(const char *path, GError **error);

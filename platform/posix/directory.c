@@ -2,6 +2,7 @@
 #include "platform/inherit.h"
 #include "posix.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,10 +24,11 @@ gboolean pst_directory_has_path(const char *directory, const char *path) {
            stat(path, &named) == 0 && real.st_dev == named.st_dev && real.st_ino == named.st_ino;
 }
 
+gboolean pst_directory_can_enter(const char *directory) {
+    return pst_may_execute(AT_FDCWD, directory != NULL ? directory : ".");
+}
+
 gboolean pst_directory_hold(const char *directory, PstObject **held, GError **error) {
-    *held = NULL;
-    if (directory == NULL && !pst_can_enter_own_directory())
-        return TRUE;
     *held = pst_directory_open(directory != NULL ? directory : ".", error);
     return *held != NULL;
 }

@@ -99,8 +99,13 @@ static void add_entries(GPtrArray *list, const char *value, const char *base) {
 #ifdef __ELF__
 static int add_folder_of_library(struct dl_phdr_info *image, size_t size, void *list) {
     (void)size;
-    if (image->dlpi_name != NULL && *image->dlpi_name == '/')
-        add_once(list, g_path_get_dirname(image->dlpi_name));
+    const char *name = image->dlpi_name;
+    const char *base = name == NULL || *name == '/' ? "/" : pst_loader_get_directory();
+    if (name == NULL || strchr(name, '/') == NULL || base == NULL)
+        return 0;
+    char *path = g_build_filename(base, name, NULL);
+    add_once(list, g_path_get_dirname(path));
+    g_free(path);
     return 0;
 }
 #endif

@@ -49,6 +49,11 @@ gboolean pst_directory_has_path(const char *directory, const char *path) {
     return same;
 }
 
+gboolean pst_directory_can_enter(const char *directory) {
+    (void)directory;
+    return TRUE; /* a process never loses the right to the directory that it is in */
+}
+
 /* A directory cannot be renamed or removed while a worker is in it, so its path will do. */
 gboolean pst_directory_hold(const char *directory, PstObject **held, GError **error) {
     (void)directory, (void)error;

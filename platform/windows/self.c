@@ -1,7 +1,7 @@
 /* What this process was started as. */
 #include "platform/self.h"
 
-#include "depot.h"
+#include "broker.h"
 #include "platform/link.h"
 #include "spawn.h"
 
@@ -100,7 +100,7 @@ static gboolean adopt_handles(PstObject *link, const GPtrArray *handles) {
     for (guint i = 0; i < handles->len; i++)
         SetHandleInformation(handles->pdata[i], HANDLE_FLAG_INHERIT, 0);
     for (guint i = PST_MAX_HANDLES; i < handles->len; i += 2)
-        pst_depot_add_ancestor(handles->pdata[i], handles->pdata[i + 1]);
+        pst_broker_add_ancestor(handles->pdata[i], handles->pdata[i + 1]);
     pst_link_lead_to_parent(link);
     return TRUE;
 }
@@ -109,7 +109,7 @@ PstObject *pst_self_take_link(GError **error) {
     const wchar_t *mark = find_mark();
     if (mark == NULL)
         return NULL;
-    PstObject *link = pst_object_new(PST_KIND_LINK, NULL);
+    PstObject *link = pst_object_new(PST_OBJECT_LINK, NULL);
     GPtrArray *handles = g_ptr_array_new();
     if (!parse_mark(mark, &link->detail, handles) || !adopt_handles(link, handles)) {
         g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,

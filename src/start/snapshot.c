@@ -49,6 +49,11 @@ static void correct_pwd(PstSnapshot *snapshot) {
     g_free(path);
 }
 
+/* A process that has dropped its rights may be in a directory that it could not enter again. */
+static gboolean is_only_inheritable(const ProcstartLauncher *launcher) {
+    return launcher->cwd == NULL && !pst_directory_can_enter(NULL);
+}
+
 /* A spawned child loads under the variables, and in the directory, that found this process its
  * libraries. Its greeting then tells it its own. */
 static void keep_libraries(PstSnapshot *snapshot) {
@@ -69,7 +74,8 @@ static void keep_libraries(PstSnapshot *snapshot) {
     snapshot->hello.variables = (char **)g_ptr_array_free(own_variables, FALSE);
 
     const char *directory = pst_loader_get_directory();
-    if (directory != NULL)
+    if (directory != NULL && pst_directory_can_enter(directory) &&
+        !is_only_inheritable(snapshot->launcher))
         snapshot->hello.directory = pst_directory_get_path(snapshot->launcher->cwd);
     if (snapshot->hello.directory != NULL)
         snapshot->loader_directory = directory;
@@ -143,6 +149,8 @@ static gboolean hold_for_replacements(PstSnapshot *snapshot, GError **error) {
         if (snapshot->streams[stream] == NULL)
             return FALSE;
     }
+    if (is_only_inheritable(launcher))
+        return TRUE;
     snapshot->directory = pst_directory_get_path(launcher->cwd);
     return pst_directory_hold(launcher->cwd, &snapshot->open_directory, error);
 }
@@ -206,6 +214,10 @@ void pst_snapshot_adapt_to_loader(const PstSnapshot *snapshot, PstChildSetup *se
         setup->environment = snapshot->loader_environment;
     if (snapshot->loader_directory != NULL) {
         setup->directory = snapshot->loader_directory;
+        setup->open_directory = NULL;
+    } else if (setup->open_directory != NULL && is_only_inheritable(snapshot->launcher) &&
+               !pst_directory_can_enter(snapshot->directory)) {
+        setup->directory = NULL; /* the rights were dropped after the pool's start */
         setup->open_directory = NULL;
     }
 }
