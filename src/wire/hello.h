@@ -5,6 +5,7 @@
 #ifndef PST_WIRE_HELLO_H
 #define PST_WIRE_HELLO_H
 
+#include "description.h"
 #include "platform/inherit.h"
 #include "protocol.h"
 #include "src/config/guard.h"
@@ -41,21 +42,5 @@ void pst_hello_add(PstOutbox *outbox, const PstHello *hello);
 gboolean pst_hello_read(const PstFrame *frame, PstHello *hello, GError **error);
 
 void pst_hello_clear(PstHello *hello);
-
-/* ---- descriptions: a parent names a task or a global by module, build and name, and with its
- * types, so that the child can compare them with its own ---- */
-
-typedef struct PstGlobal PstGlobal;
-
-/* Both are (transfer none), and made once. CONFIG if it or a type is badly defined. */
-GBytes *pst_task_describe(const ProcstartTask *task, GError **error);
-GBytes *pst_global_describe(const PstGlobal *global, GError **error);
-
-/* In a child: finds the described task, and loads its module if need be. MISMATCH names the missing
- * function, the module whose build differs, or the type and its first differing field. */
-const ProcstartTask *pst_task_resolve(const guint8 *description, gsize size, GError **error);
-
-/* The same for a global. Another program need not have it, and then gets TRUE with NULL. */
-gboolean pst_global_resolve(GBytes *description, const PstGlobal **global, GError **error);
 
 #endif
