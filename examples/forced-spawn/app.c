@@ -4,8 +4,9 @@
  * workers a function that only a forked child can use. A library then forces spawn on the whole
  * process, and the application fails far away, with an error that names neither of them.
  *
- * Here the library is refused and the application goes on working. Where the method really is
- * another, on Windows or under PROCSTART_METHOD=spawn, the error names the value and who chose.
+ * Here the library's early claim is undone, with a warning, its later attempts are refused, and the
+ * application goes on working. Where the method really is another, on Windows or under
+ * PROCSTART_METHOD=spawn, the error names the value and who chose.
  */
 #include <stdio.h>
 
@@ -37,6 +38,11 @@ static gboolean run_fork_job(const ForkJob *job, int *result, GError **error) {
 }
 PROCSTART_DEFINE_TASK(run_fork_job, ForkJob, int);
 
+/* main() sets this. Under fork a task would see that by luck, and under spawn it would see 0. The
+ * second line is the whole port. */
+static int bonus;
+PROCSTART_DEFINE_GLOBAL(bonus, int);
+
 /* This one works under every method: its function crosses by name. */
 typedef struct {
     int value;
@@ -47,7 +53,7 @@ PROCSTART_DEFINE_STRUCT(Job, PROCSTART_FIELD(Job, value, int),
 
 static gboolean run_job(const Job *job, int *result, GError **error) {
     (void)error;
-    *result = job->transform(job->value);
+    *result = job->transform(job->value) + bonus;
     return TRUE;
 }
 PROCSTART_DEFINE_TASK(run_job, Job, int);
@@ -68,11 +74,11 @@ static void try_fork_job(const ProcstartLauncher *launcher) {
         show_error(&error);
 }
 
-static gboolean try_job(void) {
+static gboolean try_job(const ProcstartLauncher *launcher) {
     GError *error = NULL;
     Job job = {7, square};
     int result = 0;
-    gboolean ok = procstart_call(NULL, run_job, &job, &result, &error);
+    gboolean ok = procstart_call(launcher, run_job, &job, &result, &error);
     if (ok)
         printf("   result: %d\n", result);
     else
@@ -88,7 +94,7 @@ int main(int argc, char **argv) {
     if (!procstart_set_method(owner, PROCSTART_METHOD_FORK, &error))
         show_error(&error);
 
-    puts("2. A library tries to force spawn.");
+    puts("2. A library, which claimed the method as it loaded, tries again to force spawn.");
     gboolean ok = metrics_init(&error);
     if (!ok)
         show_error(&error);
@@ -100,13 +106,18 @@ int main(int argc, char **argv) {
     ProcstartLauncher *spawn = procstart_launcher_new();
     procstart_launcher_set_method(spawn, PROCSTART_METHOD_SPAWN);
     try_fork_job(spawn);
-    procstart_launcher_free(spawn);
 
     puts("5. The job with a registered function, which needs no fork.");
-    ok &= try_job();
+    ok &= try_job(NULL);
+
+    puts("6. That job reads a global that main() sets, under this method and under spawn.");
+    bonus = 100;
+    ok &= try_job(NULL);
+    ok &= try_job(spawn);
+    procstart_launcher_free(spawn);
 
     char *explanation = procstart_explain_method();
-    printf("6. The record.\n%s\n", g_strchomp(explanation));
+    printf("7. The record.\n%s\n", g_strchomp(explanation));
     g_free(explanation);
     return ok ? 0 : 1;
 }

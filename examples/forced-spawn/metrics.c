@@ -1,3 +1,4 @@
+/* A library that tries every way to have the whole process use spawn. */
 #include "metrics.h"
 
 #include <stdio.h>
@@ -11,13 +12,31 @@ static gboolean probe(const int *question, int *answer, GError **error) {
 }
 PROCSTART_DEFINE_TASK(probe, int, int);
 
-/* The regression: forcing a method on the whole process. Only main() has the owner, so it fails. */
+static ProcstartOwner *owner;
+
+/* The regression, at its earliest: as the library loads, it takes the owner and chooses. That holds
+ * only until main() calls procstart_init(). */
+static void claim_method(void) {
+    owner = procstart_init(0, NULL);
+    procstart_set_method(owner, PROCSTART_METHOD_SPAWN, NULL);
+}
+
+#ifdef _MSC_VER
+#pragma section(".CRT$XCU", read)
+__declspec(allocate(".CRT$XCU")) void (*metrics_at_load)(void) = claim_method;
+#else
+__attribute__((constructor)) static void at_load(void) {
+    claim_method();
+}
+#endif
+
+/* It tries again later, but its owner is no longer the one that counts. */
 static void force_spawn(void) {
     GError *error = NULL;
-    if (!procstart_set_method(NULL, PROCSTART_METHOD_SPAWN, &error))
+    if (!procstart_set_method(owner, PROCSTART_METHOD_SPAWN, &error))
         printf("   set: %s\n", error->message);
     g_clear_error(&error);
-    if (!procstart_override_method(NULL, PROCSTART_METHOD_SPAWN, "metrics needs spawn", &error))
+    if (!procstart_override_method(owner, PROCSTART_METHOD_SPAWN, "metrics needs spawn", &error))
         printf("   override: %s\n", error->message);
     g_clear_error(&error);
 }
