@@ -5,6 +5,9 @@
 #include <intrin.h>
 
 #define InterlockedExchange64 _InterlockedExchange64
+#define GetExceptionCode _exception_code
+#define _CRTDBG_FILE_STDERR NULL
+#define _CrtSetReportFile(kind, file) ((void *)0) /* as in a build that is not Debug */
 #define PIPE_REJECT_REMOTE_CLIENTS 0x8
 #define IsReparseTagNameSurrogate(tag) ((tag)&0x20000000)
 
