@@ -1,19 +1,20 @@
 /* The one background thread. It works under the background lock and sleeps without it, so a fork
- * that takes the lock finds it holding nothing. It only ever tries a pump's lock, so that lock's
+ * that takes the lock finds it holding nothing. It only ever tries a driver's lock, so that lock's
  * holder may take the background's. */
-#include "pump.h"
+#include "driver.h"
 
-/* While the application keeps coming back to a pump, the background only looks at it this often. */
+/* While the application keeps coming back to a driver, the background only looks at it this often.
+ */
 #define TICK PST_MILLISECONDS(2)
 
-/* Even so, the pump's objects are looked at after this many ticks. */
+/* Even so, the driver's objects are looked at after this many ticks. */
 #define MAX_TICKS 8
 
 typedef struct {
     guint fork_count;
     PstThread *thread;
     PstObject *flag;
-    GQueue pumps;
+    GQueue drivers;
     gboolean dismissed; /* somebody is joining it */
 } Background;
 
@@ -24,23 +25,23 @@ static void background_free(Background *background) {
     g_free(background);
 }
 
-/* Returns whether the pump is to be destroyed. */
-static gboolean serve(PstPump *pump, const PstWaitSet *fired, PstWaitSet *next, gint64 tick) {
-    gboolean visited = pump->visits != pump->visits_seen;
-    pump->visits_seen = pump->visits;
-    if (pump->waiters.length > 0) {
-        pump->mode = visited ? PST_BACKGROUND_TICKING : PST_BACKGROUND_ASLEEP;
+/* Returns whether the driver is to be destroyed. */
+static gboolean serve(PstDriver *driver, const PstWaitSet *fired, PstWaitSet *next, gint64 tick) {
+    gboolean visited = driver->visits != driver->visits_seen;
+    driver->visits_seen = driver->visits;
+    if (driver->waiters.length > 0) {
+        driver->mode = visited ? PST_BACKGROUND_TICKING : PST_BACKGROUND_ASLEEP;
     } else {
-        pump->methods->advance(pump, fired);
-        if (pump->abandoned && pump->methods->is_finished(pump))
+        driver->methods->advance(driver, fired);
+        if (driver->abandoned && driver->methods->is_finished(driver))
             return TRUE;
-        gboolean ticking = visited && !pump->eager && ++pump->n_ticks % MAX_TICKS != 0;
-        pump->mode = ticking ? PST_BACKGROUND_TICKING : PST_BACKGROUND_ATTENDING;
+        gboolean ticking = visited && !driver->eager && ++driver->n_ticks % MAX_TICKS != 0;
+        driver->mode = ticking ? PST_BACKGROUND_TICKING : PST_BACKGROUND_ATTENDING;
         if (!ticking)
-            pump->methods->prepare(pump, next);
-        pst_pump_wake_waiters(pump);
+            driver->methods->prepare(driver, next);
+        pst_driver_wake_waiters(driver);
     }
-    if (pump->mode == PST_BACKGROUND_TICKING)
+    if (driver->mode == PST_BACKGROUND_TICKING)
         pst_wait_set_wake_by(next, tick);
     return FALSE;
 }
@@ -48,18 +49,18 @@ static gboolean serve(PstPump *pump, const PstWaitSet *fired, PstWaitSet *next, 
 static void serve_all(Background *background, const PstWaitSet *fired, PstWaitSet *next) {
     gint64 tick = pst_deadline_after(TICK);
     GList *following = NULL;
-    for (GList *node = background->pumps.head; node != NULL; node = following) {
-        PstPump *pump = node->data;
+    for (GList *node = background->drivers.head; node != NULL; node = following) {
+        PstDriver *driver = node->data;
         following = node->next;
-        if (!pst_mutex_try_lock(pump->lock)) {
+        if (!pst_mutex_try_lock(driver->lock)) {
             pst_wait_set_wake_by(next, tick);
             continue;
         }
-        gboolean finished = serve(pump, fired, next, tick);
-        pst_mutex_unlock(pump->lock);
+        gboolean finished = serve(driver, fired, next, tick);
+        pst_mutex_unlock(driver->lock);
         if (finished) {
-            g_queue_unlink(&background->pumps, node);
-            pump->methods->destroy(pump);
+            g_queue_unlink(&background->drivers, node);
+            driver->methods->destroy(driver);
         }
     }
 }
@@ -76,7 +77,7 @@ static void run(gpointer data) {
             pst_flag_lower(background->flag);
         serve_all(background, &sets[!turn], &sets[turn]);
         pst_wait_set_clear(&sets[!turn]);
-        if (background->pumps.length == 0)
+        if (background->drivers.length == 0)
             break;
         pst_wait_set_read(&sets[turn], background->flag);
         pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
@@ -102,8 +103,8 @@ static Background *background_new(GError **error) {
     return background;
 }
 
-gboolean pst_pump_attend(PstPump *pump, GError **error) {
-    if (pump->background != NULL)
+gboolean pst_driver_attend(PstDriver *driver, GError **error) {
+    if (driver->background != NULL)
         return TRUE;
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
     if (current == NULL || current->fork_count != pst_get_fork_count()) {
@@ -111,39 +112,39 @@ gboolean pst_pump_attend(PstPump *pump, GError **error) {
         current = background_new(error);
     }
     if (current != NULL) {
-        pump->node = (GList){.data = pump};
-        g_queue_push_tail_link(&current->pumps, &pump->node);
-        pump->background = pst_object_ref(current->flag);
-        pump->mode = PST_BACKGROUND_ASLEEP; /* so that leaving calls it */
+        driver->node = (GList){.data = driver};
+        g_queue_push_tail_link(&current->drivers, &driver->node);
+        driver->background = pst_object_ref(current->flag);
+        driver->mode = PST_BACKGROUND_ASLEEP; /* so that leaving calls it */
     }
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
-    return pump->background != NULL;
+    return driver->background != NULL;
 }
 
-void pst_pump_retire(PstPump *pump) {
-    g_clear_pointer(&pump->spare_flag, pst_object_unref);
-    if (pump->background == NULL)
+void pst_driver_retire(PstDriver *driver) {
+    g_clear_pointer(&driver->spare_flag, pst_object_unref);
+    if (driver->background == NULL)
         return;
 
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
     Background *background = current;
-    g_queue_unlink(&background->pumps, &pump->node);
-    gboolean last = background->pumps.length == 0;
+    g_queue_unlink(&background->drivers, &driver->node);
+    gboolean last = background->drivers.length == 0;
     if (last) {
         background->dismissed = TRUE;
         current = NULL;
     }
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
 
-    pst_flag_raise(pump->background);
-    g_clear_pointer(&pump->background, pst_object_unref);
+    pst_flag_raise(driver->background);
+    g_clear_pointer(&driver->background, pst_object_unref);
     if (last) {
         pst_thread_join(background->thread);
         background_free(background);
     }
 }
 
-void pst_pump_abandon(PstPump *pump) {
-    pump->abandoned = pump->eager = pump->changed = TRUE;
-    pst_pump_leave(pump);
+void pst_driver_abandon(PstDriver *driver) {
+    driver->abandoned = driver->eager = driver->changed = TRUE;
+    pst_driver_leave(driver);
 }

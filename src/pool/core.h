@@ -1,4 +1,4 @@
-/* The parent's side of a pool. Everything here is under the pump's lock unless it says otherwise.
+/* The parent's side of a pool. Everything here is under the driver's lock unless it says otherwise.
  *
  * A future or a map is a job. Its encoded items are in runs, and each run is either in the pool's
  * queue or with one worker, until its items are settled.
@@ -11,7 +11,7 @@
 #define PST_POOL_CORE_H
 
 #include "area.h"
-#include "src/loop/pump.h"
+#include "src/loop/driver.h"
 #include "src/start/factory.h"
 
 #include <procstart/pool.h>
@@ -113,7 +113,7 @@ typedef struct {
 } PstProgress;
 
 struct ProcstartPool {
-    PstPump pump;
+    PstDriver driver;
     guint refs; /* the owner's, one for each of its futures, and one for each call under way */
 
     /* These are fixed, or atomic, and need no lock. */
@@ -153,7 +153,7 @@ struct ProcstartPool {
 
 /* ---- pool.c ---- */
 
-/* Like the pump's, with a reference. Leaving may free the pool. */
+/* Like the driver's, with a reference. Leaving may free the pool. */
 gboolean pst_pool_enter(ProcstartPool *pool, GError **error);
 void pst_pool_leave(ProcstartPool *pool);
 

@@ -112,7 +112,7 @@ void pst_worker_give(PstWorker *worker, guint n) {
 
     gboolean offered = move_limit(worker, &after);
     worker->outstanding = after;
-    worker->pool->pump.changed = TRUE;
+    worker->pool->driver.changed = TRUE;
     if (before == 0) {
         worker->progress_at = worker->sample_at = worker->pool->now;
         worker->done_at_sample = worker->done;

@@ -177,7 +177,7 @@ ProcstartFuture *procstart_pool_wait_next(ProcstartPool *pool, gint64 timeout, G
     gint64 deadline = pst_deadline_after(timeout);
     if (!pst_pool_enter(pool, error))
         return NULL;
-    if (!pst_pump_wait(&pool->pump, next_would_not_block, pool, deadline))
+    if (!pst_driver_wait(&pool->driver, next_would_not_block, pool, deadline))
         pst_fail_timed_out(error, "one of the pool's futures");
     ProcstartFuture *future = g_queue_peek_head(&pool->finished);
     if (future != NULL)
@@ -194,7 +194,7 @@ gboolean procstart_pool_get_pollfd(ProcstartPool *pool, GPollFD *pollfd, GError 
         pool->ready_flag = pst_flag_new(error);
     gboolean ok =
         pool->ready_flag != NULL && pst_object_get_pollfd(pool->ready_flag, pollfd, error);
-    pool->pump.eager |= ok;
+    pool->driver.eager |= ok;
     update_ready_flag(pool);
     pst_pool_leave(pool);
     return ok;
@@ -206,7 +206,7 @@ gboolean procstart_future_wait(ProcstartFuture *future, gint64 timeout, GError *
     ProcstartPool *pool = future->job.pool;
     if (!pst_pool_enter(pool, error))
         return FALSE;
-    gboolean finished = pst_pump_wait(&pool->pump, pst_job_is_settled, future, deadline);
+    gboolean finished = pst_driver_wait(&pool->driver, pst_job_is_settled, future, deadline);
     pst_pool_leave(pool);
     return finished || pst_fail_timed_out(error, "the future");
 }
@@ -231,7 +231,7 @@ gboolean procstart_future_join_full(ProcstartFuture *future, const ProcstartTask
     ProcstartPool *pool = future->job.pool;
     if (!pst_begin_join(future->job.task, task, result, error) || !pst_pool_enter(pool, error))
         return FALSE;
-    pst_pump_wait(&pool->pump, pst_job_is_settled, future, PST_NEVER);
+    pst_driver_wait(&pool->driver, pst_job_is_settled, future, PST_NEVER);
     unlist(future);
     gboolean first = future->state != JOINED;
     future->state = JOINED;
@@ -248,7 +248,7 @@ void procstart_future_cancel(ProcstartFuture *future) {
         return;
     if (future->state == UNFINISHED)
         pst_pool_withdraw(&future->job, &future->run, TRUE);
-    pst_pump_wait(&pool->pump, pst_job_is_settled, future, PST_NEVER);
+    pst_driver_wait(&pool->driver, pst_job_is_settled, future, PST_NEVER);
     pst_pool_leave(pool);
 }
 
@@ -283,7 +283,7 @@ void procstart_future_free(ProcstartFuture *future) {
     if (orphaned) {
         future->state = ORPHANED;
         pool->n_unfinished--;
-        pool->pump.changed = TRUE;
+        pool->driver.changed = TRUE;
         update_ready_flag(pool);
     }
     pool->refs--;

@@ -180,7 +180,7 @@ static void work_outside(Map *map, GQueue *runs, const PstProgress *progress) {
     gsize n_live = map->job.n_live;
     guint64 weight = map->job.weight;
     map->arrivals = g_ptr_array_new_with_free_func(arrival_free);
-    pst_pump_leave(&pool->pump);
+    pst_driver_leave(&pool->driver);
 
     GError *failure = NULL;
     gsize index = 0;
@@ -195,7 +195,7 @@ static void work_outside(Map *map, GQueue *runs, const PstProgress *progress) {
         weight += encode_chunk(map, runs, &failure);
         index = map->n_encoded;
     }
-    pst_pump_enter(&pool->pump, NULL);
+    pst_driver_enter(&pool->driver, NULL);
     if (failure != NULL)
         fail(&map->job, index, failure);
 }
@@ -205,10 +205,10 @@ static void stop_the_rest(Map *map) {
     if (pst_job_is_settled(map))
         return;
     pst_pool_withdraw(&map->job, NULL, FALSE);
-    if (pst_pump_wait(&pool->pump, pst_job_is_settled, map, pst_deadline_after(GRACE)))
+    if (pst_driver_wait(&pool->driver, pst_job_is_settled, map, pst_deadline_after(GRACE)))
         return;
     pst_pool_withdraw(&map->job, NULL, TRUE);
-    pst_pump_wait(&pool->pump, pst_job_is_settled, map, PST_NEVER);
+    pst_driver_wait(&pool->driver, pst_job_is_settled, map, PST_NEVER);
 }
 
 /* The first window is encoded before any worker is started for it. */
@@ -223,13 +223,13 @@ static void run_map(Map *map, const PstProgress *progress) {
             while (runs.length > 0)
                 pst_pool_enqueue(pool, g_queue_pop_head(&runs));
             pst_pool_advance(pool);
-            pst_pump_wait(&pool->pump, has_news, map, PST_NEVER);
+            pst_driver_wait(&pool->driver, has_news, map, PST_NEVER);
             if (!is_over(map))
                 work_outside(map, &runs, progress);
         }
         stop_the_rest(map);
         pool->mappers = g_slist_remove(pool->mappers, g_thread_self());
-        pool->pump.changed = TRUE;
+        pool->driver.changed = TRUE;
     }
     g_queue_clear_full(&runs, pst_run_release);
 }

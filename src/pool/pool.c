@@ -62,14 +62,14 @@ static void settle_start(ProcstartPool *pool) {
         pool->state = PST_POOL_RUNNING;
     else if (!pst_pool_wants_workers(pool) && is_deserted(pool))
         pool->state = PST_POOL_NEW;
-    pool->pump.changed |= pool->state != PST_POOL_STARTING;
+    pool->driver.changed |= pool->state != PST_POOL_STARTING;
 }
 
-static void advance(PstPump *pump, const PstWaitSet *fired) {
-    ProcstartPool *pool = (ProcstartPool *)pump;
+static void advance(PstDriver *driver, const PstWaitSet *fired) {
+    ProcstartPool *pool = (ProcstartPool *)driver;
     pool->now = pool->advanced_at = g_get_monotonic_time();
     if (!pool->cancelled && g_atomic_int_get(&pool->cancel_asked)) {
-        pool->cancelled = pump->changed = TRUE;
+        pool->cancelled = driver->changed = TRUE;
         pst_pool_fail_queued(pool, NULL, NULL);
         kill_workers(pool);
     }
@@ -86,18 +86,18 @@ static void advance(PstPump *pump, const PstWaitSet *fired) {
 }
 
 void pst_pool_advance(ProcstartPool *pool) {
-    advance(&pool->pump, NULL);
+    advance(&pool->driver, NULL);
 }
 
-static void prepare(PstPump *pump, PstWaitSet *set) {
-    ProcstartPool *pool = (ProcstartPool *)pump;
+static void prepare(PstDriver *driver, PstWaitSet *set) {
+    ProcstartPool *pool = (ProcstartPool *)driver;
     if (!pool->cancelled)
         pst_wait_set_read(set, g_atomic_pointer_get(&pool->cancel_flag));
     for (guint i = 0; pool->workers != NULL && i < pool->n_workers; i++)
         pst_worker_prepare(&pool->workers[i], set);
 }
 
-static const PstPumpClass pool_class = {advance, prepare, NULL, NULL, TRUE};
+static const PstDriverClass pool_class = {advance, prepare, NULL, NULL, TRUE};
 
 static gboolean configure(ProcstartPool *pool, const ProcstartLauncher *launcher, guint n_workers,
                           GError **error) {
@@ -120,7 +120,7 @@ static gboolean configure(ProcstartPool *pool, const ProcstartLauncher *launcher
 
 ProcstartPool *procstart_pool_new(const ProcstartLauncher *launcher, guint n_workers) {
     ProcstartPool *pool = g_new0(ProcstartPool, 1);
-    pst_pump_init(&pool->pump, &pool_class);
+    pst_driver_init(&pool->driver, &pool_class);
     pool->refs = 1;
     pool->tasks = g_ptr_array_new();
     if (!configure(pool, pst_launcher_or_default(launcher), n_workers, &pool->config_error))
@@ -134,7 +134,7 @@ guint procstart_pool_get_n_workers(ProcstartPool *pool) {
 }
 
 gboolean pst_pool_enter(ProcstartPool *pool, GError **error) {
-    if (!pst_pump_enter(&pool->pump, error))
+    if (!pst_driver_enter(&pool->driver, error))
         return FALSE;
     pool->refs++;
     return TRUE;
@@ -142,7 +142,7 @@ gboolean pst_pool_enter(ProcstartPool *pool, GError **error) {
 
 void pst_pool_leave(ProcstartPool *pool) {
     gboolean last = --pool->refs == 0;
-    pst_pump_leave(&pool->pump);
+    pst_driver_leave(&pool->driver);
     if (!last)
         return;
     pst_factory_clear(&pool->factory);
@@ -150,7 +150,7 @@ void pst_pool_leave(ProcstartPool *pool) {
     g_clear_error(&pool->config_error);
     g_clear_error(&pool->start_error);
     g_ptr_array_unref(pool->tasks);
-    pst_pump_clear(&pool->pump);
+    pst_driver_clear(&pool->driver);
     g_free(pool);
 }
 
@@ -187,7 +187,7 @@ static gboolean begin_start(ProcstartPool *pool, PstSnapshot *snapshot, GError *
     if (g_atomic_pointer_get(&pool->cancel_flag) == NULL)
         g_atomic_pointer_set(&pool->cancel_flag, pst_flag_new(error));
     if (g_atomic_pointer_get(&pool->cancel_flag) == NULL ||
-        !pst_factory_freeze(&pool->factory, error) || !pst_pump_attend(&pool->pump, error)) {
+        !pst_factory_freeze(&pool->factory, error) || !pst_driver_attend(&pool->driver, error)) {
         pst_factory_thaw(&pool->factory);
         pst_factory_refuse(&pool->factory, "start the pool", NULL, error);
         return FALSE;
@@ -206,10 +206,10 @@ static gboolean begin_start(ProcstartPool *pool, PstSnapshot *snapshot, GError *
 
 /* Taking the snapshot leaves the pool, so another thread may start it meanwhile. */
 static gboolean start_from_snapshot(ProcstartPool *pool, GError **error) {
-    pst_pump_leave(&pool->pump);
+    pst_driver_leave(&pool->driver);
     PstSnapshot *snapshot = pst_snapshot_take(pool->launcher, PST_LAUNCH_POOL,
                                               pst_factory_copies(&pool->factory), error);
-    pst_pump_enter(&pool->pump, NULL);
+    pst_driver_enter(&pool->driver, NULL);
     if (snapshot == NULL)
         pst_factory_refuse(&pool->factory, "start the pool", NULL, error);
     gboolean ok =
@@ -230,9 +230,9 @@ gboolean pst_pool_get_running(ProcstartPool *pool, GError **error) {
     if (pool->state == PST_POOL_NEW && !start_from_snapshot(pool, error))
         return FALSE;
 
-    pst_pump_wait(&pool->pump, is_not_starting, pool, PST_NEVER);
+    pst_driver_wait(&pool->driver, is_not_starting, pool, PST_NEVER);
     if (pool->state == PST_POOL_NEW)
-        pst_pump_retire(&pool->pump);
+        pst_driver_retire(&pool->driver);
     if (!pst_pool_is_open(pool, error))
         return FALSE;
     if (pool->state == PST_POOL_NEW)
@@ -291,7 +291,7 @@ void procstart_pool_set_max_tasks_per_worker(ProcstartPool *pool, guint64 n) {
     if (!pst_pool_enter(pool, NULL))
         return;
     pool->max_tasks = n;
-    pool->pump.changed = TRUE;
+    pool->driver.changed = TRUE;
     pst_pool_leave(pool);
 }
 
@@ -334,11 +334,11 @@ static gboolean is_over(gconstpointer data) {
 
 /* Afterwards the pool holds no process, and of descriptors only its flags. */
 static void wind_up(ProcstartPool *pool) {
-    pst_pump_wait(&pool->pump, is_not_starting, pool, PST_NEVER);
+    pst_driver_wait(&pool->driver, is_not_starting, pool, PST_NEVER);
     pool->state = PST_POOL_CLOSED;
-    pool->pump.changed = TRUE;
-    pst_pump_wait(&pool->pump, is_over, pool, PST_NEVER);
-    pst_pump_retire(&pool->pump);
+    pool->driver.changed = TRUE;
+    pst_driver_wait(&pool->driver, is_over, pool, PST_NEVER);
+    pst_driver_retire(&pool->driver);
     pst_factory_thaw(&pool->factory);
     g_clear_pointer(&pool->factory.snapshot, pst_snapshot_unref);
     g_clear_pointer(&pool->initializer_arg, pst_beside_unref);

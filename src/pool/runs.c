@@ -119,7 +119,7 @@ void pst_pool_enqueue(ProcstartPool *pool, PstRun *run) {
     pool->n_queued += run->count;
     run->node = (GList){.data = run};
     g_queue_push_tail_link(&pool->queue, &run->node);
-    pool->pump.changed = TRUE;
+    pool->driver.changed = TRUE;
 }
 
 void pst_pool_requeue(ProcstartPool *pool, PstRun *run) {
@@ -130,7 +130,7 @@ void pst_pool_requeue(ProcstartPool *pool, PstRun *run) {
     }
     pool->n_queued += run->count;
     g_queue_push_head_link(&pool->queue, &run->node);
-    pool->pump.changed = TRUE;
+    pool->driver.changed = TRUE;
 }
 
 void pst_pool_dequeue(ProcstartPool *pool, PstRun *run) {
@@ -192,7 +192,7 @@ void pst_run_consume(PstRun *run, guint n) {
     job->n_live -= n;
     job->weight -= size + pst_beside_weigh(run->beside);
     job->pool->n_live -= n;
-    job->pool->pump.changed = TRUE;
+    job->pool->driver.changed = TRUE;
     if (run->worker != NULL)
         run->worker->request_start += size;
     drop_front(run, n, size);

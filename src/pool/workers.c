@@ -41,7 +41,7 @@ static void begin_ending(PstWorker *worker, gint64 kill_at) {
     }
     worker->state = PST_WORKER_ENDING;
     worker->kill_at = MIN(worker->kill_at, kill_at);
-    worker->pool->pump.changed = TRUE;
+    worker->pool->driver.changed = TRUE;
     pst_worker_take_back(worker, 0);
 }
 
@@ -97,7 +97,7 @@ void pst_worker_flush(PstWorker *worker) {
     if (io == PST_IO_CLOSED)
         pst_outbox_clear(&worker->peer.outbox); /* what it wrote is still to be read */
     if (io == PST_IO_AGAIN)
-        worker->pool->pump.changed = TRUE;
+        worker->pool->driver.changed = TRUE;
     if (io != PST_IO_FAILED)
         return;
 
@@ -150,7 +150,7 @@ static gboolean read_frame(PstWorker *worker) {
     GError *failure = NULL;
     PstIo io = pst_inbox_read(&worker->peer.inbox, worker->peer.link, FALSE, &frame, &failure);
     if (io == PST_IO_DONE) {
-        worker->pool->pump.changed = TRUE;
+        worker->pool->driver.changed = TRUE;
         if (!take_frame(worker, &frame))
             failure = g_error_new_literal(PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
                                           "The worker sent a message out of turn.");
@@ -188,7 +188,7 @@ static void vacate(PstWorker *worker) {
     g_queue_clear_full(&worker->frames, frame_free);
     *worker = (PstWorker){worker->pool, worker->index, worker->failures, worker->retry_at,
                           .state = PST_WORKER_ABSENT};
-    worker->pool->pump.changed = TRUE;
+    worker->pool->driver.changed = TRUE;
 }
 
 static void count_failure(PstWorker *worker, guint weight, GError *reason) {
@@ -278,7 +278,7 @@ static void start(PstWorker *worker) {
     if (launch(worker, &failure)) {
         worker->state = PST_WORKER_STARTING;
         worker->depth = 1;
-        worker->pool->pump.changed = TRUE;
+        worker->pool->driver.changed = TRUE;
         return;
     }
     pst_factory_refuse(&worker->pool->factory, "start a worker", NULL, &failure);

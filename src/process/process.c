@@ -24,7 +24,7 @@ static void send_kill(ProcstartProcess *process) {
     if (!sent && process->refused_since == 0)
         process->refused_since = now;
     process->kill_at = now + KILL_AGAIN;
-    process->pump.changed = TRUE;
+    process->driver.changed = TRUE;
 }
 
 /* Takes the verdict, of which the first one stands. */
@@ -45,7 +45,7 @@ static void condemn_for(ProcstartProcess *process, GError *cause) {
 static void hang_up(ProcstartProcess *process) {
     pst_peer_disconnect(&process->peer);
     process->sampled_since = g_get_monotonic_time();
-    process->pump.changed = TRUE;
+    process->driver.changed = TRUE;
 }
 
 static void take_frame(ProcstartProcess *process, PstFrame *frame) {
@@ -72,7 +72,7 @@ static void move_link(ProcstartProcess *process, gboolean to_the_end) {
         io = pst_outbox_write(&peer->outbox, peer->link, &failure);
         if (io == PST_IO_CLOSED)
             pst_outbox_clear(&peer->outbox); /* it may still have said why */
-        process->pump.changed |= pst_outbox_is_empty(&peer->outbox);
+        process->driver.changed |= pst_outbox_is_empty(&peer->outbox);
     }
     for (int i = 0; io != PST_IO_FAILED && peer->link != NULL && i < MAX_FRAMES; i++) {
         PstFrame frame;
@@ -97,7 +97,7 @@ static void move_streams(ProcstartProcess *process, const PstWaitSet *fired, gbo
 }
 
 static void finish(ProcstartProcess *process) {
-    process->ended = process->pump.changed = TRUE;
+    process->ended = process->driver.changed = TRUE;
     if (process->peer.link != NULL)
         move_link(process, TRUE);
     pst_peer_disconnect(&process->peer);
@@ -138,8 +138,8 @@ static void enforce_deadline(ProcstartProcess *process) {
         condemn(process, pst_report_silence(&process->options, process->pid));
 }
 
-static void advance(PstPump *pump, const PstWaitSet *fired) {
-    ProcstartProcess *process = (ProcstartProcess *)pump;
+static void advance(PstDriver *driver, const PstWaitSet *fired) {
+    ProcstartProcess *process = (ProcstartProcess *)driver;
     if (process->ended)
         return;
     gint64 deadline = get_deadline(process);
@@ -156,8 +156,8 @@ static void advance(PstPump *pump, const PstWaitSet *fired) {
         enforce_deadline(process);
 }
 
-static void prepare(PstPump *pump, PstWaitSet *set) {
-    ProcstartProcess *process = (ProcstartProcess *)pump;
+static void prepare(PstDriver *driver, PstWaitSet *set) {
+    ProcstartProcess *process = (ProcstartProcess *)driver;
     if (process->ended)
         return;
     PstObject *watch = pst_child_get_watch(process->peer.child);
@@ -174,8 +174,8 @@ static void prepare(PstPump *pump, PstWaitSet *set) {
     }
 }
 
-static gboolean is_finished(PstPump *pump) {
-    return pst_process_has_ended(pump);
+static gboolean is_finished(PstDriver *driver) {
+    return pst_process_has_ended(driver);
 }
 
 static void release(gpointer data) {
@@ -187,18 +187,18 @@ static void release(gpointer data) {
     g_clear_error(&process->verdict);
     pst_object_unref(process->ended_flag);
     pst_factory_clear(&process->factory);
-    pst_pump_clear(&process->pump);
+    pst_driver_clear(&process->driver);
     g_free(process->options.executable);
     g_free(process->name);
     g_free(process);
 }
 
-static const PstPumpClass process_class = {advance, prepare, is_finished, release, FALSE};
+static const PstDriverClass process_class = {advance, prepare, is_finished, release, FALSE};
 
 ProcstartProcess *pst_process_new(const ProcstartLauncher *launcher, const ProcstartTask *task,
                                   const char *name) {
     ProcstartProcess *process = g_new0(ProcstartProcess, 1);
-    pst_pump_init(&process->pump, &process_class);
+    pst_driver_init(&process->driver, &process_class);
     process->task = task;
     process->name = g_strdup(name);
     process->options = (ProcstartLauncher){
@@ -212,7 +212,7 @@ ProcstartProcess *pst_process_new(const ProcstartLauncher *launcher, const Procs
     process->peer.greeted = TRUE;
     process->kill_at = PST_NEVER;
     pst_streams_init(&process->streams, launcher);
-    pst_pump_enter(&process->pump, NULL);
+    pst_driver_enter(&process->driver, NULL);
     return process;
 }
 
@@ -245,7 +245,7 @@ static gboolean has_ended_or_defies(gconstpointer data) {
 
 gboolean pst_process_kill(ProcstartProcess *process) {
     send_kill(process); /* after the end, this is for what is left of its group */
-    pst_pump_wait(&process->pump, has_ended_or_defies, process, PST_NEVER);
+    pst_driver_wait(&process->driver, has_ended_or_defies, process, PST_NEVER);
     return process->ended;
 }
 
@@ -276,19 +276,20 @@ void pst_process_destroy(ProcstartProcess *process) {
     if (process->peer.child != NULL && !process->options.detached)
         pst_process_kill(process);
     else if (process->peer.child != NULL)
-        pst_pump_wait(&process->pump, pst_process_has_ended, process, 0);
+        pst_driver_wait(&process->driver, pst_process_has_ended, process, 0);
 
     /* A child that lives on still has to be reaped, drained and held to its time limit. */
-    if (process->peer.child != NULL && !process->ended && pst_pump_attend(&process->pump, NULL)) {
+    if (process->peer.child != NULL && !process->ended &&
+        pst_driver_attend(&process->driver, NULL)) {
         pst_streams_discard(&process->streams);
         if (!process->options.detached && process->streams.input != NULL) {
             g_clear_pointer(&process->streams.pipes[PROCSTART_STREAM_STDIN], pst_object_unref);
             g_clear_pointer(&process->streams.input, g_bytes_unref);
         }
-        pst_pump_abandon(&process->pump);
+        pst_driver_abandon(&process->driver);
         return;
     }
-    pst_pump_retire(&process->pump);
-    pst_pump_leave(&process->pump);
+    pst_driver_retire(&process->driver);
+    pst_driver_leave(&process->driver);
     release(process);
 }

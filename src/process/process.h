@@ -2,7 +2,7 @@
 #ifndef PST_PROCESS_PROCESS_H
 #define PST_PROCESS_PROCESS_H
 
-#include "src/loop/pump.h"
+#include "src/loop/driver.h"
 #include "src/start/factory.h"
 #include "streams.h"
 
@@ -10,7 +10,7 @@
 
 /* The child's exit, its answer and the end of its streams are separate events, in any order. */
 struct ProcstartProcess {
-    PstPump pump;
+    PstDriver driver;
     const ProcstartTask *task; /* NULL for a program */
     char *name;
     ProcstartLauncher options; /* the launcher's numbers and flags, and a copy of its executable */
@@ -33,7 +33,7 @@ struct ProcstartProcess {
     PstObject *ended_flag; /* for an event loop */
 };
 
-/* The process is returned entered, as by pst_pump_enter(). */
+/* The process is returned entered, as by pst_driver_enter(). */
 ProcstartProcess *pst_process_new(const ProcstartLauncher *launcher, const ProcstartTask *task,
                                   const char *name);
 
@@ -44,7 +44,7 @@ void pst_process_begin(ProcstartProcess *process);
  * has no way to report that nobody will reap it. */
 gboolean pst_process_needs_background(const ProcstartProcess *process);
 
-/* Conditions, for pst_pump_wait(). */
+/* Conditions, for pst_driver_wait(). */
 gboolean pst_process_has_ended(gconstpointer process);
 gboolean pst_process_has_its_argument(gconstpointer process);
 

@@ -30,7 +30,7 @@ static gboolean launch_task(ProcstartProcess *process, const PstEncoded *argumen
     g_clear_pointer(&process->factory.snapshot, pst_snapshot_unref);
     pst_process_begin(process);
     /* A large argument is written straight from the caller's memory. */
-    pst_pump_wait(&process->pump, pst_process_has_its_argument, process, PST_NEVER);
+    pst_driver_wait(&process->driver, pst_process_has_its_argument, process, PST_NEVER);
     return TRUE;
 }
 
@@ -64,8 +64,8 @@ static ProcstartProcess *start_task(const ProcstartLauncher *launcher, const Pro
 static ProcstartProcess *hand_over(ProcstartProcess *process, GError **error) {
     if (process == NULL)
         return NULL;
-    if (!pst_process_needs_background(process) || pst_pump_attend(&process->pump, error)) {
-        pst_pump_leave(&process->pump);
+    if (!pst_process_needs_background(process) || pst_driver_attend(&process->driver, error)) {
+        pst_driver_leave(&process->driver);
         return process;
     }
     pst_factory_refuse(NULL, "watch the child", NULL, error);
@@ -94,7 +94,7 @@ gboolean procstart_call_full(const ProcstartLauncher *launcher, const ProcstartT
         return FALSE;
     }
     pst_streams_close_plain(&process->streams); /* nobody could take them */
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
     gboolean ok = procstart_process_join_full(process, task, result, error);
     procstart_process_free(process);
     return ok;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static gboolean wait_entered(ProcstartProcess *process, gint64 deadline, GError **error) {
-    if (pst_pump_wait(&process->pump, pst_process_has_ended, process, deadline))
+    if (pst_driver_wait(&process->driver, pst_process_has_ended, process, deadline))
         return TRUE;
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TIMED_OUT,
                 "Process %" G_GINT64_FORMAT ", for %s, is still running.", process->pid,
@@ -15,10 +15,10 @@ static gboolean wait_entered(ProcstartProcess *process, gint64 deadline, GError 
 gboolean procstart_process_wait(ProcstartProcess *process, gint64 timeout, GError **error) {
     g_return_val_if_fail(process != NULL, FALSE);
     gint64 deadline = pst_deadline_after(timeout);
-    if (!pst_pump_enter(&process->pump, error))
+    if (!pst_driver_enter(&process->driver, error))
         return FALSE;
     gboolean ended = wait_entered(process, deadline, error);
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
     return ended;
 }
 
@@ -26,28 +26,28 @@ gboolean procstart_process_wait_any(ProcstartProcess *const *processes, gsize n,
                                     gsize *index, GError **error) {
     g_return_val_if_fail(processes != NULL || n == 0, FALSE);
     gint64 deadline = pst_deadline_after(timeout);
-    PstPump **pumps = g_new(PstPump *, n);
-    gsize n_pumps = 0;
+    PstDriver **drivers = g_new(PstDriver *, n);
+    gsize n_drivers = 0;
     gboolean ok = TRUE;
     for (gsize i = 0; ok && i < n; i++) {
         if (processes[i] != NULL) {
-            pumps[n_pumps++] = &processes[i]->pump;
-            ok = pst_pump_is_ours(&processes[i]->pump, error);
+            drivers[n_drivers++] = &processes[i]->driver;
+            ok = pst_driver_is_ours(&processes[i]->driver, error);
         }
     }
-    if (n_pumps == 0) {
+    if (n_drivers == 0) {
         g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
                             "There is no process to wait for.");
         ok = FALSE;
     }
 
-    gsize first = ok ? pst_pumps_wait(pumps, n_pumps, pst_process_has_ended, deadline) : 0;
-    if (ok && first == n_pumps)
+    gsize first = ok ? pst_drivers_wait(drivers, n_drivers, pst_process_has_ended, deadline) : 0;
+    if (ok && first == n_drivers)
         ok = pst_fail_timed_out(error, "one of the processes to end");
     if (ok && index != NULL)
-        for (*index = first; (PstPump *)processes[*index] != pumps[first];)
+        for (*index = first; (PstDriver *)processes[*index] != drivers[first];)
             ++*index;
-    g_free(pumps);
+    g_free(drivers);
     return ok;
 }
 
@@ -61,7 +61,7 @@ gboolean procstart_process_join_full(ProcstartProcess *process, const ProcstartT
                                      void *result, GError **error) {
     g_return_val_if_fail(process != NULL && task != NULL, FALSE);
     if (!pst_begin_join(process->task, task, result, error) ||
-        !pst_pump_enter(&process->pump, error))
+        !pst_driver_enter(&process->driver, error))
         return FALSE;
     wait_entered(process, PST_NEVER, NULL);
     GError *failure =
@@ -70,7 +70,7 @@ gboolean procstart_process_join_full(ProcstartProcess *process, const ProcstartT
     if (failure == NULL)
         process->answer = (PstFrame){.label = answer.label};
     process->joined = TRUE;
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
     if (failure == NULL) {
         failure = pst_factory_decode_result(&process->factory, task, &answer, result);
         pst_frame_clear(&answer);
@@ -80,25 +80,25 @@ gboolean procstart_process_join_full(ProcstartProcess *process, const ProcstartT
 
 gboolean procstart_process_check(ProcstartProcess *process, GError **error) {
     g_return_val_if_fail(process != NULL, FALSE);
-    if (!pst_pump_enter(&process->pump, error))
+    if (!pst_driver_enter(&process->driver, error))
         return FALSE;
     gboolean ok = wait_entered(process, 0, error) &&
                   succeed_unless(pst_process_explain(process, FALSE), error);
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
     return ok;
 }
 
 void procstart_process_stop(ProcstartProcess *process, gint64 grace) {
     g_return_if_fail(process != NULL);
     gint64 deadline = pst_deadline_after(grace);
-    if (!pst_pump_enter(&process->pump, NULL))
+    if (!pst_driver_enter(&process->driver, NULL))
         return;
     if (grace != 0 && !process->ended && pst_child_stop(process->peer.child, PST_STOP_ASK)) {
         process->sampled_since = g_get_monotonic_time();
         wait_entered(process, deadline, NULL);
     }
     pst_process_kill(process);
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
 }
 
 gint64 procstart_process_get_pid(ProcstartProcess *process) {
@@ -133,10 +133,10 @@ GBytes *procstart_process_get_output(ProcstartProcess *process, ProcstartStream 
 
 int procstart_process_take_pipe(ProcstartProcess *process, ProcstartStream stream) {
     g_return_val_if_fail(process != NULL && (guint)stream < PST_N_STREAMS, -1);
-    if (!pst_pump_enter(&process->pump, NULL))
+    if (!pst_driver_enter(&process->driver, NULL))
         return -1;
     int fd = pst_streams_take(&process->streams, stream);
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
     return fd;
 }
 
@@ -144,23 +144,23 @@ int procstart_process_take_pipe(ProcstartProcess *process, ProcstartStream strea
  */
 gboolean procstart_process_get_pollfd(ProcstartProcess *process, GPollFD *pollfd, GError **error) {
     g_return_val_if_fail(process != NULL && pollfd != NULL, FALSE);
-    if (!pst_pump_enter(&process->pump, error))
+    if (!pst_driver_enter(&process->driver, error))
         return FALSE;
     if (process->ended_flag == NULL)
         process->ended_flag = pst_flag_new(error);
     gboolean ok = process->ended_flag != NULL;
-    process->pump.eager = TRUE;
+    process->driver.eager = TRUE;
     if (ok && wait_entered(process, 0, NULL))
         pst_flag_raise(process->ended_flag);
     else if (ok)
-        ok = pst_pump_attend(&process->pump, error);
+        ok = pst_driver_attend(&process->driver, error);
     ok = ok && pst_object_get_pollfd(process->ended_flag, pollfd, error);
-    pst_pump_leave(&process->pump);
+    pst_driver_leave(&process->driver);
     return ok;
 }
 
 void procstart_process_free(ProcstartProcess *process) {
-    if (process != NULL && pst_pump_enter(&process->pump, NULL))
+    if (process != NULL && pst_driver_enter(&process->driver, NULL))
         pst_process_destroy(process);
     else
         pst_keep_reachable(process);
