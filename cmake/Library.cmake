@@ -21,7 +21,7 @@ endif()
 list(TRANSFORM folders APPEND /*.c)
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND PROCSTART_PORTABLE) # Each OS has its own way to do these.
-    list(APPEND sources platform/posix/linux/proc.c platform/posix/linux/threads.c)
+    list(APPEND sources platform/posix/linux/epoll.c platform/posix/linux/proc.c platform/posix/linux/threads.c)
 endif()
 
 set(features)

@@ -19,7 +19,6 @@ typedef struct {
     const PstGrant *grants;    /* for 0, 1 and 2 first; no target twice, but a file may repeat */
     gsize n_grants;
     PstObject *link; /* the child's end of its connection; NULL for a program */
-    gint64 deadline; /* the monotonic time at which to stop waiting for a server, or 0 */
     gboolean own_group;
     gboolean detached; /* otherwise it dies with this process, however that ends */
 } PstChildSetup;
@@ -69,10 +68,14 @@ gboolean pst_child_reap(PstChild *child, PstExit *exit);
  * process that took over the pid. FALSE if the OS refused, or has no way to ask. */
 gboolean pst_child_stop(PstChild *child, PstStop how);
 
+/* For a child with its own group, once it is reaped: whether that group still has members. */
+gboolean pst_child_has_left_group(PstChild *child);
+
 /* Kills what is left of the child's own group, unless it is detached. */
 void pst_child_free(PstChild *child);
 
-/* Both kill the child, wait until it is reaped, and free it. They are the same on every OS. */
+/* Both kill the child, wait a bounded time until it is reaped, and free it. They are the same on
+ * every OS. */
 PstExit pst_child_finish(PstChild *child);
 void pst_child_discard(PstChild *child);
 

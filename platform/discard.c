@@ -1,22 +1,27 @@
+/* Getting rid of a child that nothing supervises, such as a fork server. */
 #include "child.h"
+
+#include "cancel.h"
 #include "wait.h"
 
 #define SAMPLE_INTERVAL 1000
-#define RETRY_INTERVAL 100000
 
-/* A child that we have no right to kill is left to run after this long. */
-#define PATIENCE G_TIME_SPAN_SECOND
+/* A child that cannot be killed or reaped is left alone after this long. */
+#define PATIENCE (3 * G_TIME_SPAN_SECOND)
 
 PstExit pst_child_finish(PstChild *child) {
     PstExit exit = {PST_EXIT_UNKNOWN, 0};
     gint64 give_up_at = g_get_monotonic_time() + PATIENCE;
-    while (!pst_child_reap(child, &exit) &&
-           (pst_child_stop(child, PST_STOP_KILL) || g_get_monotonic_time() < give_up_at)) {
-        PstWaitItem item = {.object = pst_child_get_watch(child)};
-        pst_wait(&item, item.object != NULL,
-                 item.object != NULL ? RETRY_INTERVAL : SAMPLE_INTERVAL);
+    pst_cancel_defer();
+    for (gsize n_tries = 0; !pst_child_reap(child, &exit) && g_get_monotonic_time() < give_up_at;
+         n_tries++) {
+        pst_child_stop(child, PST_STOP_KILL);
+        /* Only once, since the watch of a child that a debugger holds is ready all the time. */
+        PstWaitItem item = {.object = n_tries == 0 ? pst_child_get_watch(child) : NULL};
+        pst_wait(&item, item.object != NULL, item.object != NULL ? PATIENCE / 10 : SAMPLE_INTERVAL);
     }
     pst_child_free(child);
+    pst_cancel_resume();
     return exit;
 }
 

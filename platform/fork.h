@@ -5,6 +5,7 @@
 #define PST_PLATFORM_FORK_H
 
 #include "child.h"
+#include "wait.h"
 
 gboolean pst_fork_is_available(void);
 
@@ -34,9 +35,24 @@ PstServer *pst_server_new(PstChild *process, PstObject *link);
 PstServer *pst_server_ref(PstServer *server);
 void pst_server_unref(PstServer *server);
 
-/* CLOSED means that the server is dead, and that no child was made. After TIME_LIMIT it is dead
- * too. Call it again with the same setup only after CLOSED. */
-PstChild *pst_server_fork(PstServer *server, const PstChildSetup *setup, GError **error);
+/* A child that has been asked of a server. None of its calls waits for the server. */
+typedef struct PstForkRequest PstForkRequest;
+
+#define PST_FORK_REQUEST_MAX_WAITS 2
+
+/* The setup is borrowed until the request is freed. */
+PstForkRequest *pst_fork_request_new(PstServer *server, const PstChildSetup *setup, GError **error);
+
+/* DONE hands the child over. CLOSED means that the server is dead or out of descriptors, and that
+ * no child was made, so the setup can be tried on another. */
+PstIo pst_fork_request_advance(PstForkRequest *request, PstChild **child, GError **error);
+
+/* After AGAIN: stores what to wait for, and returns how many. Advance it by *deadline anyway. */
+gsize pst_fork_request_get_waits(const PstForkRequest *request,
+                                 PstWaitItem items[PST_FORK_REQUEST_MAX_WAITS], gint64 *deadline);
+
+/* A child that was not handed over does not get to run its task, or is killed. */
+void pst_fork_request_free(PstForkRequest *request);
 
 /* All that a child would inherit from this thread, apart from what a PstChildSetup holds: its
  * rights, limits, umask and so on. It is only good for comparing. */

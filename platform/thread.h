@@ -17,6 +17,8 @@ void pst_mutex_unlock(PstMutex *lock);
  * work in any constructor. Every fork holds them all, so a child finds them free and the state
  * whole. */
 typedef enum {
+    PST_MUTEX_FORK_QUEUE, /* these two belong to pst_forks_hold_off() */
+    PST_MUTEX_FORK_GATE,
     PST_MUTEX_BACKGROUND,
     PST_MUTEX_SERVER,
     PST_MUTEX_METHOD,
@@ -26,6 +28,11 @@ typedef enum {
 } PstGlobalMutex;
 
 PstMutex *pst_global_mutex(PstGlobalMutex which);
+
+/* The background thread works between these two calls, so that no fork copies a lock that it holds
+ * inside GLib or an allocator. A fork that waits gets its turn before the next hold. */
+void pst_forks_hold_off(void);
+void pst_forks_allow(void);
 
 /* Changes in the child of every fork. State that was made under another count is the parent's. */
 guint pst_get_fork_count(void);
@@ -38,10 +45,11 @@ typedef struct PstThread PstThread;
 
 /* The thread blocks all signals, and does not count as one of the application's. */
 PstThread *pst_thread_start(void (*run)(gpointer), gpointer data, GError **error);
+
+/* Waits for a thread that is about to return, and that needs nothing of the caller's any more. On
+ * Windows the wait is bounded, since no thread can start or end while the caller holds the loader's
+ * lock, as it does in a DLL's destructor. */
 void pst_thread_join(PstThread *thread);
 void pst_thread_detach(PstThread *thread);
-
-/* Whether the caller was started by pst_thread_start(). */
-gboolean pst_thread_is_ours(void);
 
 #endif

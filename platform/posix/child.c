@@ -112,6 +112,10 @@ static gboolean has_leaderless_group(const PstChild *child) {
     return kill(-child->pid, 0) == 0 && getpgid(child->pid) < 0 && errno == ESRCH;
 }
 
+gboolean pst_child_has_left_group(PstChild *child) {
+    return (kill(-child->pid, 0) == 0 || errno == EPERM) && getpgid(child->pid) < 0;
+}
+
 void pst_child_note_reaped(PstChild *child) {
     child->reaped = TRUE;
     child->left_group =

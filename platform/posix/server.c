@@ -22,11 +22,11 @@ typedef struct {
 static GHashTable *children; /* pid to Entry */
 static PstObject *child_ended;
 
-static PstIo report(PstObject *reports, PstReportKind kind, pid_t pid, PstExit exit) {
+/* If the parent has closed the pipe this raises SIGPIPE, which is blocked here. */
+static gboolean report(PstObject *reports, PstReportKind kind, pid_t pid, PstExit exit) {
     PstReport record = {kind, pid, exit};
-    PstSpan span = {&record, sizeof record};
     gsize moved = 0;
-    return pst_link_write(reports, &span, 1, NULL, 0, &moved, NULL);
+    return pst_pipe_write(reports, &record, sizeof record, &moved, NULL) == PST_IO_DONE;
 }
 
 static void entry_free(gpointer data) {
@@ -43,7 +43,12 @@ static void reap_children(void) {
             return;
         Entry *entry = g_hash_table_lookup(children, GINT_TO_POINTER(info.si_pid));
         PstExit exit = {PST_EXIT_UNKNOWN, 0};
-        pst_reap_pid(info.si_pid, entry != NULL && entry->own_group && entry->asked, &exit);
+        if (pst_reap_pid(info.si_pid, entry != NULL && entry->own_group && entry->asked, &exit) ==
+            0) {
+            /* macOS also reports a child that was only suspended, until that news is taken. */
+            waitid(P_PID, (id_t)info.si_pid, &info, WSTOPPED | WCONTINUED | WNOHANG);
+            continue;
+        }
         if (entry != NULL)
             report(entry->reports, PST_REPORT_ENDED, info.si_pid, exit);
         g_hash_table_remove(children, GINT_TO_POINTER(info.si_pid));
@@ -51,10 +56,13 @@ static void reap_children(void) {
 }
 
 static void read_or_exit(PstObject *link, void *data, gsize size) {
-    for (gsize done = 0, moved = 0; done < size; done += moved)
-        if (pst_link_read(link, (char *)data + done, size - done, TRUE, &moved, NULL) !=
-            PST_IO_DONE)
+    for (gsize done = 0, moved = 0; done < size; done += moved) {
+        PstIo io = pst_link_read(link, (char *)data + done, size - done, TRUE, &moved, NULL);
+        if (io == PST_IO_AGAIN)
+            pst_wait(&(PstWaitItem){.object = link}, 1, -1);
+        else if (io != PST_IO_DONE)
             pst_self_exit(0);
+    }
 }
 
 G_GNUC_NORETURN static void become_child(const PstRequest *request, int *targets,
@@ -79,8 +87,8 @@ G_GNUC_NORETURN static void become_child(const PstRequest *request, int *targets
     pst_signals_handle_children(SIG_DFL);
     pst_fork_isolate(&setup, directory, &lifeline, objects[PST_REQUEST_REPORTS]);
     /* The parent waits for this, or for the report of our end. */
-    if (report(objects[PST_REQUEST_REPORTS], PST_REPORT_STARTED, getpid(),
-               (PstExit){PST_EXIT_UNKNOWN, 0}) != PST_IO_DONE)
+    if (!report(objects[PST_REQUEST_REPORTS], PST_REPORT_STARTED, getpid(),
+                (PstExit){PST_EXIT_UNKNOWN, 0}))
         pst_self_exit(1);
     pst_fork_enter(&setup, directory, child_main);
 }
@@ -106,7 +114,7 @@ static void serve_fork(PstObject *link, const PstRequest *request, PstChildMain 
     int *targets = g_malloc(size);
     read_or_exit(link, targets, size);
 
-    /* If the objects did not fit, the parent sees its report link close. */
+    /* If the objects did not fit, the parent sees its report pipe close. */
     guint n = PST_REQUEST_GRANTS + request->n_grants + (request->has_lifeline ? 2 : 0);
     /* The child never comes back to free it. Kept on the stack, it is no leak to a checker. */
     GPtrArray *volatile objects = g_ptr_array_new_full(n, (GDestroyNotify)pst_object_unref);
@@ -116,22 +124,30 @@ static void serve_fork(PstObject *link, const PstRequest *request, PstChildMain 
     g_free(targets);
 }
 
+static void stop_if_named(gpointer pid, gpointer data, gpointer named) {
+    Entry *entry = data;
+    const PstRequest *request = named;
+    if (entry == NULL || entry->serial != request->serial)
+        return;
+    entry->asked = TRUE;
+    pst_signal_pid(GPOINTER_TO_INT(pid), entry->own_group,
+                   request->kind == PST_REQUEST_KILL ? PST_STOP_KILL : PST_STOP_ASK);
+}
+
 static void serve_request(PstObject *link, PstChildMain child_main) {
     PstRequest request;
     gsize moved = 0;
     if (pst_link_read(link, &request, sizeof request, FALSE, &moved, NULL) == PST_IO_AGAIN)
         return; /* a wait may end early */
     read_or_exit(link, (char *)&request + moved, sizeof request - moved);
-    if (request.kind == PST_REQUEST_FORK) {
+
+    gpointer pid = GINT_TO_POINTER(request.pid);
+    if (request.kind == PST_REQUEST_FORK)
         serve_fork(link, &request, child_main);
-        return;
-    }
-    Entry *entry = g_hash_table_lookup(children, GINT_TO_POINTER(request.pid));
-    if (entry != NULL && entry->serial == request.serial) {
-        entry->asked = TRUE;
-        pst_signal_pid(request.pid, entry->own_group,
-                       request.kind == PST_REQUEST_KILL ? PST_STOP_KILL : PST_STOP_ASK);
-    }
+    else if (request.pid != 0)
+        stop_if_named(pid, g_hash_table_lookup(children, pid), &request);
+    else
+        g_hash_table_foreach(children, stop_if_named, &request);
 }
 
 /* The server must not keep the parent's streams open or its directory busy, and signals that are

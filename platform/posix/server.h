@@ -1,8 +1,9 @@
 /* What a fork server and its parent say to each other. Both are the same build on one machine.
  *
- * Requests go over the server's link. Each child has a report link besides, which both the server
- * and the child hold: the child writes that it has started, and the server how it ended. So that
- * link closes without a report only once both are gone, and a child can outlive its server. */
+ * Requests go over the server's link. Each child has a report pipe besides, whose writing end both
+ * the server and the child hold: the child writes that it has started, and the server how it ended.
+ * So that pipe closes without a report only once both are gone, and a child can outlive its server.
+ * It is not a socket, because macOS destroys a socket that only a message refers to. */
 #ifndef PST_POSIX_SERVER_H
 #define PST_POSIX_SERVER_H
 
@@ -20,7 +21,7 @@ typedef struct {
     guint64 serial;
     guint64 environment_size;
     guint32 kind;
-    gint32 pid; /* to ask or kill */
+    gint32 pid; /* to ask or kill; 0 if the parent has not learnt it */
     guint32 n_grants;
     guint8 own_group;
     guint8 has_directory; /* otherwise that object is a stand-in */
@@ -46,5 +47,28 @@ typedef struct {
     gint32 pid;
     PstExit exit;
 } PstReport;
+
+/* ---- server_client.c, for fork_request.c ---- */
+
+guint64 pst_server_take_serial(PstServer *server);
+
+/* AGAIN means that none of the request was taken. After DONE its tail may still be unsent. */
+PstIo pst_server_send(PstServer *server, const GByteArray *request, PstObject *const *objects,
+                      gsize n_objects, GError **error);
+
+/* Writes what is unsent. DONE if nothing is left. */
+PstIo pst_server_flush(PstServer *server, GError **error);
+
+/* Borrowed: the link, to wait for room in it. */
+PstObject *pst_server_get_link(const PstServer *server);
+
+/* Resumes the server, in case somebody has suspended it. */
+void pst_server_resume(PstServer *server);
+
+/* Queues a request to stop a child. FALSE if the server is gone. */
+gboolean pst_server_ask_to_stop(const PstChild *child, PstStop how);
+
+/* A child can write to its report pipe too, so a report may be anything. */
+PstIo pst_server_read_report(const PstChild *child, PstReport *report, GError **error);
 
 #endif

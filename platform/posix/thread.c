@@ -1,3 +1,4 @@
+/* Locks, the background thread, and keeping both in order across a fork. */
 #include "platform/thread.h"
 
 #include "os.h"
@@ -23,7 +24,8 @@ struct PstThread {
 
 static PstMutex globals[] = {
     {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER},
-    {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER},
+    {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER},
+    {PTHREAD_MUTEX_INITIALIZER},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(globals) == PST_N_GLOBAL_MUTEXES);
 
@@ -31,7 +33,6 @@ static guint fork_count;
 static gint n_ours;
 static gint n_starting;    /* created, but not yet in thread_main() */
 static gint64 last_detach; /* under the leaf lock */
-static _Thread_local gboolean is_ours;
 static _Thread_local gboolean keeping_objects;
 
 PstMutex *pst_mutex_new(void) {
@@ -66,13 +67,25 @@ PstMutex *pst_global_mutex(PstGlobalMutex which) {
     return &globals[which];
 }
 
+/* A mutex is not fair, and a busy thread would take the gate again before a fork had woken up. So a
+ * fork waits for the gate while it holds the queue, which that thread must pass. */
+void pst_forks_hold_off(void) {
+    pst_mutex_lock(&globals[PST_MUTEX_FORK_QUEUE]);
+    pst_mutex_lock(&globals[PST_MUTEX_FORK_GATE]);
+    pst_mutex_unlock(&globals[PST_MUTEX_FORK_QUEUE]);
+}
+
+void pst_forks_allow(void) {
+    pst_mutex_unlock(&globals[PST_MUTEX_FORK_GATE]);
+}
+
 guint pst_get_fork_count(void) {
     return fork_count;
 }
 
-/* The background thread is created, and works, only under the first of these locks, so this parks
- * it. It must also be past its start-up, in which a sanitizer's allocator takes locks that nothing
- * would release in the child. */
+/* These locks park the background thread, and keep a new one from being created. It must also be
+ * past its start-up, in which a sanitizer's allocator takes locks that nothing would release in the
+ * child. */
 static void before_fork(void) {
     for (int i = 0; i < PST_N_GLOBAL_MUTEXES; i++)
         pst_mutex_lock(&globals[i]);
@@ -111,7 +124,6 @@ static void thread_unref(PstThread *thread) {
 
 static void *thread_main(void *data) {
     PstThread *thread = data;
-    is_ours = TRUE;
     g_atomic_int_add(&n_starting, -1);
     thread->run(thread->data);
     thread_unref(thread);
@@ -150,10 +162,6 @@ void pst_thread_detach(PstThread *thread) {
     pst_mutex_unlock(&globals[PST_MUTEX_LEAF]);
     pthread_detach(thread->id);
     thread_unref(thread);
-}
-
-gboolean pst_thread_is_ours(void) {
-    return is_ours;
 }
 
 static gboolean one_of_ours_may_linger(void) {

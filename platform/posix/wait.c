@@ -1,6 +1,8 @@
+/* Waiting with poll(), and flags. */
 #include "platform/wait.h"
 
 #include "os.h"
+#include "platform/cancel.h"
 #include "platform/thread.h"
 
 #include <poll.h>
@@ -17,21 +19,44 @@ static struct pollfd *resize(struct pollfd *fds, gsize n) {
     return fds;
 }
 
-void pst_wait(PstWaitItem *items, gsize n, gint64 timeout) {
-    struct pollfd few[ON_STACK];
-    struct pollfd *fds = n <= ON_STACK ? few : resize(NULL, n);
-    for (gsize i = 0; i < n; i++)
-        fds[i] = (struct pollfd){items[i].object->fd, items[i].writing ? POLLOUT : POLLIN, 0};
+typedef struct {
+    PstWaitItem *items;
+    struct pollfd *fds;
+    gsize n;
+    gint64 timeout;
+} Wait;
 
-    int milliseconds = timeout < 0 ? -1 : (int)((MIN(timeout, (gint64)G_MAXINT) + 999) / 1000);
-    gboolean failed = poll(fds, (nfds_t)n, milliseconds) < 0 && errno != EINTR;
-    if (failed && timeout != 0)
+static void poll_items(gpointer data) {
+    const Wait *wait = data;
+    for (gsize i = 0; i < wait->n; i++) {
+        const PstWaitItem *item = &wait->items[i];
+        wait->fds[i] = (struct pollfd){item->object->fd, item->writing ? POLLOUT : POLLIN, 0};
+    }
+
+    int milliseconds =
+        wait->timeout < 0 ? -1 : (int)((MIN(wait->timeout, (gint64)G_MAXINT) + 999) / 1000);
+    gboolean failed = poll(wait->fds, (nfds_t)wait->n, milliseconds) < 0 && errno != EINTR;
+    if (failed && wait->timeout != 0)
         g_usleep(1000); /* the caller tries everything, and must not spin */
 
-    for (gsize i = 0; i < n; i++)
-        items[i].fired = failed || fds[i].revents != 0;
-    if (fds != few)
-        resize(fds, 0);
+    for (gsize i = 0; i < wait->n; i++)
+        wait->items[i].fired = failed || wait->fds[i].revents != 0;
+}
+
+static void free_descriptors(gpointer wait) {
+    resize(((Wait *)wait)->fds, 0);
+}
+
+void pst_wait(PstWaitItem *items, gsize n, gint64 timeout) {
+    struct pollfd few[ON_STACK];
+    Wait wait = {items, few, n, timeout};
+    if (n <= ON_STACK) {
+        poll_items(&wait);
+        return;
+    }
+    wait.fds = resize(NULL, n);
+    pst_call_with_cleanup(poll_items, free_descriptors, &wait);
+    free_descriptors(&wait);
 }
 
 PstObject *pst_flag_new(GError **error) {

@@ -31,7 +31,7 @@ gboolean pst_child_make_job(const PstChildSetup *setup, HANDLE *job, GError **er
 
 PstChild *pst_child_new(HANDLE process, HANDLE job, gboolean own_group) {
     PstChild *child = g_new0(PstChild, 1);
-    child->process = pst_object_new(PST_KIND_LOCAL, process);
+    child->process = pst_object_new(PST_OBJECT_LOCAL, process);
     child->process->readable = process;
     child->process->detail = GetProcessId(process);
     child->job = job;
@@ -90,6 +90,13 @@ gboolean pst_child_stop(PstChild *child, PstStop how) {
         return TerminateJobObject(child->job, KILL_CODE);
     /* The handle has every right, so a denial means that the process is ending already. */
     return TerminateProcess(process, KILL_CODE) || GetLastError() == ERROR_ACCESS_DENIED;
+}
+
+gboolean pst_child_has_left_group(PstChild *child) {
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION counts;
+    return !QueryInformationJobObject(child->job, JobObjectBasicAccountingInformation, &counts,
+                                      sizeof counts, NULL) ||
+           counts.ActiveProcesses > 0;
 }
 
 void pst_child_free(PstChild *child) {

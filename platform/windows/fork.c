@@ -46,10 +46,30 @@ void pst_server_unref(PstServer *server) {
     (void)server;
 }
 
-PstChild *pst_server_fork(PstServer *server, const PstChildSetup *setup, GError **error) {
+PstForkRequest *pst_fork_request_new(PstServer *server, const PstChildSetup *setup,
+                                     GError **error) {
     (void)server;
     (void)setup;
-    return refuse(error);
+    refuse(error);
+    return NULL;
+}
+
+PstIo pst_fork_request_advance(PstForkRequest *request, PstChild **child, GError **error) {
+    (void)request;
+    *child = refuse(error);
+    return PST_IO_FAILED;
+}
+
+gsize pst_fork_request_get_waits(const PstForkRequest *request,
+                                 PstWaitItem items[PST_FORK_REQUEST_MAX_WAITS], gint64 *deadline) {
+    (void)request;
+    (void)items;
+    *deadline = 0;
+    return 0;
+}
+
+void pst_fork_request_free(PstForkRequest *request) {
+    (void)request;
 }
 
 GBytes *pst_fork_get_traits(void) {

@@ -5,6 +5,8 @@
 
 #include <process.h>
 
+#define JOIN_MILLISECONDS 1000
+
 struct PstMutex {
     SRWLOCK lock;
 };
@@ -19,7 +21,6 @@ typedef struct {
 } Start;
 
 static PstMutex globals[PST_N_GLOBAL_MUTEXES]; /* a zeroed SRWLOCK is a free one */
-static GPrivate is_ours;
 
 PstMutex *pst_mutex_new(void) {
     return g_new0(PstMutex, 1);
@@ -45,6 +46,12 @@ PstMutex *pst_global_mutex(PstGlobalMutex which) {
     return &globals[which];
 }
 
+void pst_forks_hold_off(void) {
+}
+
+void pst_forks_allow(void) {
+}
+
 guint pst_get_fork_count(void) {
     return 1;
 }
@@ -59,7 +66,6 @@ HANDLE pst_thread_create(unsigned(__stdcall *run)(void *), void *data) {
 static unsigned __stdcall enter(void *data) {
     Start start = *(Start *)data;
     g_free(data);
-    g_private_set(&is_ours, GINT_TO_POINTER(TRUE));
     start.run(start.data);
     return 0;
 }
@@ -79,15 +85,11 @@ PstThread *pst_thread_start(void (*run)(gpointer), gpointer data, GError **error
 }
 
 void pst_thread_join(PstThread *thread) {
-    WaitForSingleObject(thread->handle, INFINITE);
+    WaitForSingleObject(thread->handle, JOIN_MILLISECONDS);
     pst_thread_detach(thread);
 }
 
 void pst_thread_detach(PstThread *thread) {
     CloseHandle(thread->handle);
     g_free(thread);
-}
-
-gboolean pst_thread_is_ours(void) {
-    return g_private_get(&is_ours) != NULL;
 }

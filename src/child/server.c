@@ -12,8 +12,7 @@ void pst_server_main(PstParent *parent) {
     guint n_threads = parent->hello.copy ? 1 : pst_fork_count_threads(&failure);
     if (failure != NULL)
         pst_parent_give_up(parent, PST_STAGE_STARTING, failure);
-    pst_outbox_add_copy(&parent->outbox, (PstLabel){.kind = PST_FRAME_READY, .number = n_threads},
-                        NULL, 0);
+    pst_count_add(&parent->outbox, PST_FRAME_READY, n_threads);
     pst_parent_flush(parent);
     pst_server_serve(parent->link, pst_get_child_main());
 }

@@ -1,5 +1,5 @@
-/* The child's side of a pool. */
-#include "src/pool/area.h"
+/* The role of a pool's worker: the child's half of what worker_memory.h describes. */
+#include "src/pool/transport/worker_memory.h"
 
 #include "entry.h"
 #include "platform/memory.h"
@@ -13,9 +13,9 @@ typedef struct {
 
 typedef struct {
     PstParent *parent;
-    PstArea *area;
+    PstWorkerMemory *memory;
     GPtrArray *definitions; /* by the task's number */
-    PstFrame beside;        /* an argument that came as a frame; its kind is 0 if there is none */
+    PstFrame out_of_line;   /* an argument that came as a frame; its kind is 0 if there is none */
     guint32 next;
     guint32 request_offset;
     guint32 result_offset;
@@ -29,25 +29,23 @@ typedef struct {
     } initializer;
 } Worker;
 
-#define RECORD_ROOM (PST_RECORD_HEADER + PST_MAX_INLINE)
-
-static void signal_parent(Worker *worker, guint8 kind, guint32 number) {
-    pst_outbox_add_copy(&worker->parent->outbox, (PstLabel){.kind = kind, .number = number}, NULL,
-                        0);
+static void tell_parent(Worker *worker, PstFrameKind kind) {
+    pst_notice_add(&worker->parent->outbox, kind);
     pst_parent_flush(worker->parent);
 }
 
 /* Our own count is still good, and lets the parent run the rest elsewhere. */
-G_GNUC_NORETURN static void say_farewell(Worker *worker) {
-    signal_parent(worker, PST_FRAME_FAREWELL, worker->next);
+G_GNUC_NORETURN static void report_corruption(Worker *worker) {
+    pst_count_add(&worker->parent->outbox, PST_FRAME_MEMORY_CORRUPT, worker->next);
+    pst_parent_flush(worker->parent);
     pst_self_exit(1);
 }
 
 static inline guint32 read_claim(Worker *worker) {
-    guint32 claim = pst_word_get(&worker->area->claim);
-    if (claim != pst_claim_make(worker->next, claim >> 16) ||
-        pst_items_between(worker->next, claim >> 16) > PST_MAX_OUTSTANDING)
-        say_farewell(worker);
+    guint32 claim = pst_word_get(&worker->memory->claim);
+    if (claim != pst_claim_make(worker->next, pst_claim_get_limit(claim)) ||
+        pst_items_between(worker->next, pst_claim_get_limit(claim)) > PST_MAX_OUTSTANDING)
+        report_corruption(worker);
     return claim;
 }
 
@@ -56,14 +54,14 @@ static gboolean has_items(Worker *worker) {
 }
 
 static gboolean claim_item(Worker *worker) {
-    *(volatile guint8 *)&worker->area->stage = PST_STAGE_DECODING_ARGUMENT;
+    *(volatile guint8 *)&worker->memory->stage = PST_STAGE_DECODING_ARGUMENT;
     guint32 claim;
     do {
         claim = read_claim(worker);
-        if (pst_items_between(worker->next, claim >> 16) == 0)
+        if (pst_items_between(worker->next, pst_claim_get_limit(claim)) == 0)
             return FALSE;
-    } while (
-        !pst_word_swap(&worker->area->claim, claim, pst_claim_make(worker->next + 1, claim >> 16)));
+    } while (!pst_word_swap(&worker->memory->claim, claim,
+                            pst_claim_make(worker->next + 1, pst_claim_get_limit(claim))));
     worker->next++;
     return TRUE;
 }
@@ -76,7 +74,7 @@ static void read_frame(Worker *worker) {
         definition->description = frame;
         g_ptr_array_add(worker->definitions, definition);
     } else if (frame.label.kind == PST_FRAME_VALUE) {
-        worker->beside = frame;
+        worker->out_of_line = frame;
     } else if (frame.label.kind == PST_FRAME_QUIT) {
         pst_child_exit(0);
     } else {
@@ -88,76 +86,80 @@ static void read_frame(Worker *worker) {
  * two always sees the other. */
 static void sleep_until(Worker *worker, gboolean (*can_go_on)(Worker *)) {
     while (!can_go_on(worker)) {
-        pst_word_set(&worker->area->sleeping, TRUE);
+        pst_word_set(&worker->memory->is_sleeping, TRUE);
         if (!can_go_on(worker))
             read_frame(worker);
-        pst_word_set(&worker->area->sleeping, FALSE);
+        pst_word_set(&worker->memory->is_sleeping, FALSE);
     }
 }
 
 static gboolean has_room(Worker *worker) {
     read_claim(worker);
     guint32 used =
-        (worker->result_offset - pst_word_get(&worker->area->consumed)) & PST_OFFSET_MASK;
+        (worker->result_offset - pst_word_get(&worker->memory->consumed)) & PST_OFFSET_MASK;
     if (used > PST_RING_SIZE)
-        say_farewell(worker);
+        report_corruption(worker);
     worker->room_until = worker->result_offset + (PST_RING_SIZE - used);
-    return PST_RING_SIZE - used >= RECORD_ROOM;
+    return PST_RING_SIZE - used >= PST_MAX_RECORD;
 }
 
 /* A result is encoded straight into the ring where that has room in one piece. */
 static guint8 *choose_place(Worker *worker) {
     guint32 at = worker->result_offset % PST_RING_SIZE;
-    gboolean fits = at <= PST_RING_SIZE - RECORD_ROOM &&
-                    (worker->room_until - worker->result_offset >= RECORD_ROOM || has_room(worker));
-    return fits ? worker->area->results + at : worker->result_room;
+    gboolean fits =
+        at <= PST_RING_SIZE - PST_MAX_RECORD &&
+        (worker->room_until - worker->result_offset >= PST_MAX_RECORD || has_room(worker));
+    return fits ? worker->memory->results + at : worker->result_room;
 }
 
 static void publish(Worker *worker, guint8 *record, gsize size) {
-    PstArea *area = worker->area;
-    guint length = PST_RECORD_HEADER + (size == PST_BESIDE ? 0 : (guint)size);
+    PstWorkerMemory *memory = worker->memory;
+    guint length = PST_RECORD_HEADER + (size == PST_OUT_OF_LINE ? 0 : (guint)size);
     read_claim(worker); /* the task may have scribbled */
     pst_record_set_size(record, size);
     pst_record_set_tag(record, (worker->next - 1) & PST_ITEM_MASK);
-    if (record != area->results + worker->result_offset % PST_RING_SIZE) {
+    if (record != memory->results + worker->result_offset % PST_RING_SIZE) {
         if (worker->room_until - worker->result_offset < length && !has_room(worker)) {
-            signal_parent(worker, PST_FRAME_BELL, 0);
+            tell_parent(worker, PST_FRAME_WAKE);
             sleep_until(worker, has_room);
         }
-        pst_ring_put(area->results, worker->result_offset, record, length);
+        pst_ring_put(memory->results, worker->result_offset, record, length);
     }
     worker->result_offset += length;
-    pst_word_set(&area->published, pst_published_make(worker->next, worker->result_offset));
+    pst_word_set(&memory->published, pst_published_make(worker->next, worker->result_offset));
+}
 
-    guint32 alarm = pst_word_get(&area->alarm);
-    gboolean early = (alarm & ~PST_ITEM_MASK) == PST_ALARM_TAGS &&
-                     pst_items_between(alarm, worker->next) > PST_MAX_OUTSTANDING;
-    if (alarm != PST_ALARM_OFF && !early) {
-        pst_word_swap(&area->alarm, alarm, PST_ALARM_OFF);
-        signal_parent(worker, PST_FRAME_BELL, 0);
+static void notify_if_asked(Worker *worker) {
+    PstWorkerMemory *memory = worker->memory;
+    guint32 notify_at = pst_word_get(&memory->notify_at);
+    gboolean is_early = (notify_at & ~PST_ITEM_MASK) == PST_NOTIFY_CHECK &&
+                        pst_items_between(notify_at, worker->next) > PST_MAX_OUTSTANDING;
+    if (notify_at != PST_NOTIFY_NEVER && !is_early) {
+        pst_word_swap(&memory->notify_at, notify_at, PST_NOTIFY_NEVER);
+        tell_parent(worker, PST_FRAME_WAKE);
     }
 }
 
 /* Returns the task's number. */
 static guint take_request(Worker *worker, PstSource *source) {
-    const guint8 *ring = worker->area->requests;
+    const guint8 *ring = worker->memory->requests;
     const guint8 *record = ring + worker->request_offset % PST_RING_SIZE;
     gsize to_end = (gsize)(ring + PST_RING_SIZE - record);
     if (to_end < PST_RECORD_HEADER || to_end < pst_record_get_length(record)) {
-        pst_ring_get(ring, worker->request_offset, worker->unwrapped, RECORD_ROOM);
+        pst_ring_get(ring, worker->request_offset, worker->unwrapped, PST_MAX_RECORD);
         record = worker->unwrapped;
     }
-    if (pst_record_get_length(record) > RECORD_ROOM)
-        say_farewell(worker);
+    if (pst_record_get_length(record) > PST_MAX_RECORD)
+        report_corruption(worker);
     worker->request_offset += pst_record_get_length(record);
 
     guint task = pst_record_get_tag(record);
-    gboolean beside = pst_record_get_size(record) == PST_BESIDE;
-    while (task >= worker->definitions->len || (beside && worker->beside.label.kind == 0))
+    gboolean out_of_line = pst_record_get_size(record) == PST_OUT_OF_LINE;
+    while (task >= worker->definitions->len || (out_of_line && worker->out_of_line.label.kind == 0))
         read_frame(worker);
-    *source =
-        beside ? worker->beside.body
-               : (PstSource){record + PST_RECORD_HEADER, pst_record_get_size(record), NULL, NULL};
+    *source = out_of_line ? worker->out_of_line.body
+                          : (PstSource){record + PST_RECORD_HEADER, pst_record_get_size(record),
+                                        NULL, NULL};
     return task;
 }
 
@@ -166,7 +168,7 @@ static PstRunner *get_runner(Worker *worker, guint number, GError **error) {
     if (definition->runner.task != NULL)
         return &definition->runner;
 
-    worker->area->stage = PST_STAGE_STARTING;
+    worker->memory->stage = PST_STAGE_STARTING;
     const ProcstartTask *task = pst_task_resolve(definition->description.body.data,
                                                  definition->description.body.size, error);
     if (task == NULL)
@@ -174,11 +176,11 @@ static PstRunner *get_runner(Worker *worker, guint number, GError **error) {
     /* The worker has the memory of the pool's start, in which a later address would mean nothing.
      */
     pst_runner_init(&definition->runner, task, FALSE, worker->parent->hello.size_limit,
-                    &worker->area->stage);
+                    &worker->memory->stage);
     return &definition->runner;
 }
 
-static void send_beside(Worker *worker, const PstEncoded *record) {
+static void send_out_of_line(Worker *worker, const PstEncoded *record) {
     PstEncoded value = *record;
     value.data += PST_RECORD_HEADER;
     value.size -= PST_RECORD_HEADER;
@@ -191,31 +193,32 @@ static void run_item(Worker *worker) {
     PstSource source;
     GError *failure = NULL;
     guint task = take_request(worker, &source);
-    gboolean came_beside =
-        worker->beside.label.kind != 0 && source.data == worker->beside.body.data;
-    if (came_beside)
-        failure = g_steal_pointer(&worker->beside.failure);
+    gboolean came_out_of_line =
+        worker->out_of_line.label.kind != 0 && source.data == worker->out_of_line.body.data;
+    if (came_out_of_line)
+        failure = g_steal_pointer(&worker->out_of_line.failure);
     PstRunner *runner = failure == NULL ? get_runner(worker, task, &failure) : NULL;
 
     PstEncoded record = {
-        .data = choose_place(worker), .size = PST_RECORD_HEADER, .capacity = RECORD_ROOM};
-    gsize size = PST_BESIDE;
+        .data = choose_place(worker), .size = PST_RECORD_HEADER, .capacity = PST_MAX_RECORD};
+    gsize size = PST_OUT_OF_LINE;
     if (runner == NULL || !pst_runner_run(runner, &source, &record, &failure)) {
-        pst_parent_send_failure(worker->parent, (PstStage)worker->area->stage, failure);
+        pst_parent_send_failure(worker->parent, (PstStage)worker->memory->stage, failure);
         g_error_free(failure);
-    } else if (pst_record_is_unfit(&record, 0)) {
-        send_beside(worker, &record);
+    } else if (pst_record_must_go_out_of_line(&record)) {
+        send_out_of_line(worker, &record);
     } else {
         size = record.size - PST_RECORD_HEADER;
     }
 
-    /* Before the result is published, so that a crash in freeing is still this item's. */
+    /* A complete result is a success even if freeing it crashes, as it is from a call. */
+    publish(worker, record.data, size);
     if (runner != NULL)
         pst_runner_reset(runner, &source);
-    if (came_beside)
-        pst_frame_clear(&worker->beside);
-    publish(worker, record.data, size);
-    if (record.heap || size == PST_BESIDE)
+    if (came_out_of_line)
+        pst_frame_clear(&worker->out_of_line);
+    notify_if_asked(worker);
+    if (record.heap || size == PST_OUT_OF_LINE)
         pst_encoded_clear(&record);
 }
 
@@ -245,25 +248,27 @@ void pst_worker_main(PstParent *parent) {
     PstFrame frame;
     pst_self_ignore_interrupts();
     pst_parent_read(parent, &frame);
-    if (frame.failure != NULL)
+    PstWorkerWelcome welcome;
+    if (frame.failure != NULL ||
+        !pst_decode(PROCSTART_TYPE(PstWorkerWelcome), &frame.body, 0, &welcome, &frame.failure))
         pst_parent_give_up(parent, PST_STAGE_STARTING, frame.failure);
-    PstObject *memory = g_ptr_array_index(frame.body.objects, 0);
-    if (!pst_memory_accept(memory, &frame.failure))
+    PstObject *object = g_ptr_array_index(frame.body.objects, 0);
+    if (!pst_memory_accept(object, &frame.failure))
         pst_parent_give_up(parent, PST_STAGE_STARTING, frame.failure);
 
     gsize size;
     Worker worker = {
         .parent = parent,
-        .area = pst_memory_get_data(memory, &size),
+        .memory = pst_memory_get_data(object, &size),
         .definitions = g_ptr_array_new(),
-        .unwrapped = g_malloc(RECORD_ROOM),
-        .result_room = g_malloc(RECORD_ROOM),
+        .unwrapped = g_malloc(PST_MAX_RECORD),
+        .result_room = g_malloc(PST_MAX_RECORD),
     };
-    pst_set_worker_index((int)frame.label.number);
+    pst_set_worker_index((int)welcome.index);
     pst_parent_apply_limits(parent);
-    if (frame.label.stamp != 0)
+    if (welcome.has_initializer)
         run_initializer(&worker);
-    signal_parent(&worker, PST_FRAME_READY, 0);
+    tell_parent(&worker, PST_FRAME_READY);
 
     for (;;) {
         run_items(&worker);

@@ -1,99 +1,127 @@
-/* The one background thread. It works under the background lock and sleeps without it, so a fork
- * that takes the lock finds it holding nothing. It only ever tries a driver's lock, so that lock's
- * holder may take the background's. */
-#include "driver.h"
+/* The background thread's loop. PST_MUTEX_BACKGROUND guards a PstBackground and its clients'
+ * entries, and is never held while a client is served or the thread sleeps. */
+#include "background.h"
 
-/* While the application keeps coming back to a driver, the background only looks at it this often.
- */
-#define TICK PST_MILLISECONDS(2)
-
-/* Even so, the driver's objects are looked at after this many ticks. */
-#define MAX_TICKS 8
-
-typedef struct {
+struct PstBackground {
     guint fork_count;
-    PstThread *thread;
+    PstThread *thread; /* NULL once somebody has taken it to join it */
     PstObject *flag;
-    GQueue drivers;
-    gboolean dismissed; /* somebody is joining it */
-} Background;
+    gboolean is_flag_raised;
+    PstMonitor monitor;
+    guint n_clients;
+};
 
-static Background *current;
+static PstBackground *current;
 
-static void background_free(Background *background) {
+static void lock(void) {
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
+}
+
+static void unlock(void) {
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
+}
+
+static void background_free(PstBackground *background) {
+    pst_monitor_clear(&background->monitor);
     pst_object_unref(background->flag);
     g_free(background);
 }
 
-/* Returns whether the driver is to be destroyed. */
-static gboolean serve(PstDriver *driver, const PstWaitSet *fired, PstWaitSet *next, gint64 tick) {
-    gboolean visited = driver->visits != driver->visits_seen;
-    driver->visits_seen = driver->visits;
-    if (driver->waiters.length > 0) {
-        driver->mode = visited ? PST_BACKGROUND_TICKING : PST_BACKGROUND_ASLEEP;
-    } else {
-        driver->methods->advance(driver, fired);
-        if (driver->abandoned && driver->methods->is_finished(driver))
-            return TRUE;
-        gboolean ticking = visited && !driver->eager && ++driver->n_ticks % MAX_TICKS != 0;
-        driver->mode = ticking ? PST_BACKGROUND_TICKING : PST_BACKGROUND_ATTENDING;
-        if (!ticking)
-            driver->methods->prepare(driver, next);
-        pst_driver_wake_waiters(driver);
-    }
-    if (driver->mode == PST_BACKGROUND_TICKING)
-        pst_wait_set_wake_by(next, tick);
-    return FALSE;
+static void raise_flag(PstBackground *background) {
+    if (!background->is_flag_raised)
+        pst_flag_raise(background->flag);
+    background->is_flag_raised = TRUE;
 }
 
-static void serve_all(Background *background, const PstWaitSet *fired, PstWaitSet *next) {
-    gint64 tick = pst_deadline_after(TICK);
-    GList *following = NULL;
-    for (GList *node = background->drivers.head; node != NULL; node = following) {
-        PstDriver *driver = node->data;
-        following = node->next;
-        if (!pst_mutex_try_lock(driver->lock)) {
-            pst_wait_set_wake_by(next, tick);
-            continue;
-        }
-        gboolean finished = serve(driver, fired, next, tick);
-        pst_mutex_unlock(driver->lock);
-        if (finished) {
-            g_queue_unlink(&background->drivers, node);
-            driver->methods->destroy(driver);
-        }
+/* After its last client has gone, a background takes no new one, and its thread ends. */
+static void forget_client(PstBackgroundClient *client) {
+    PstBackground *background = g_steal_pointer(&client->background);
+    pst_monitor_remove(&background->monitor, &client->entry);
+    if (--background->n_clients == 0 && current == background)
+        current = NULL;
+}
+
+/* Called with the lock, which it gives up meanwhile. The client's mutex keeps it from being
+ * removed.
+ */
+static void serve_client(PstBackground *background, PstBackgroundClient *client) {
+    PstWaitSet next;
+    pst_wait_set_init(&next);
+    if (!pst_mutex_try_lock(client->mutex)) {
+        g_atomic_int_set(&client->was_missed, TRUE);
+        pst_wait_set_wake_by(&next, pst_deadline_after(PST_BACKGROUND_TICK));
+        pst_monitor_update(&background->monitor, &client->entry, &next);
+        return;
     }
+
+    unlock();
+    gboolean stays = client->serve(client, &client->entry.awaited, &next);
+    lock();
+    pst_monitor_update(&background->monitor, &client->entry, &next);
+    if (!stays)
+        forget_client(client);
+    pst_mutex_unlock(client->mutex);
+    if (!stays) {
+        unlock();
+        client->finish(client);
+        lock();
+    }
+}
+
+static void begin_working(void) {
+    pst_forks_hold_off();
+    lock();
+}
+
+static void stop_working(void) {
+    unlock();
+    pst_forks_allow();
+}
+
+/* Those that become ready meanwhile wait for the next round, so that a busy one starves nobody. */
+static void serve_ready_clients(PstBackground *background) {
+    for (guint n = background->monitor.ready.length; n > 0; n--) {
+        PstMonitorEntry *entry = pst_monitor_take_ready(&background->monitor);
+        if (entry == NULL)
+            return;
+        serve_client(background, entry->owner);
+        stop_working(); /* a fork may be waiting */
+        begin_working();
+    }
+}
+
+static void wait_for_events(PstBackground *background) {
+    PstWaitSet set;
+    pst_wait_set_init(&set);
+    pst_monitor_prepare(&background->monitor, &set);
+    pst_wait_set_read(&set, background->flag);
+    stop_working();
+    pst_wait_set_wait(&set);
+    begin_working();
+
+    if (pst_wait_set_fired(&set, background->flag)) {
+        pst_flag_lower(background->flag);
+        background->is_flag_raised = FALSE;
+    }
+    pst_monitor_collect(&background->monitor, &set, g_get_monotonic_time());
+    pst_wait_set_clear(&set);
 }
 
 static void run(gpointer data) {
-    Background *background = data;
-    PstWaitSet sets[2];
-    pst_wait_set_init(&sets[0]);
-    pst_wait_set_init(&sets[1]);
-
-    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
-    for (int turn = 0;; turn = !turn) {
-        if (pst_wait_set_fired(&sets[!turn], background->flag))
-            pst_flag_lower(background->flag);
-        serve_all(background, &sets[!turn], &sets[turn]);
-        pst_wait_set_clear(&sets[!turn]);
-        if (background->drivers.length == 0)
-            break;
-        pst_wait_set_read(&sets[turn], background->flag);
-        pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
-        pst_wait_set_wait(&sets[turn]);
-        pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
+    PstBackground *background = data;
+    begin_working();
+    while (background->n_clients > 0) {
+        wait_for_events(background);
+        serve_ready_clients(background);
     }
-    if (!background->dismissed) {
-        current = NULL;
+    if (background->thread != NULL)
         pst_thread_detach(background->thread);
-        background_free(background);
-    }
-    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
+    background_free(background);
+    stop_working();
 }
 
-static Background *background_new(GError **error) {
-    Background *background = g_new0(Background, 1);
+static PstBackground *background_new(GError **error) {
+    PstBackground *background = g_new0(PstBackground, 1);
     background->fork_count = pst_get_fork_count();
     background->flag = pst_flag_new(error);
     if (background->flag != NULL)
@@ -103,48 +131,35 @@ static Background *background_new(GError **error) {
     return background;
 }
 
-gboolean pst_driver_attend(PstDriver *driver, GError **error) {
-    if (driver->background != NULL)
-        return TRUE;
-    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
+gboolean pst_background_add(PstBackgroundClient *client, GError **error) {
+    lock();
     if (current == NULL || current->fork_count != pst_get_fork_count()) {
         pst_keep_reachable(current);
         current = background_new(error);
     }
+    client->background = current;
     if (current != NULL) {
-        driver->node = (GList){.data = driver};
-        g_queue_push_tail_link(&current->drivers, &driver->node);
-        driver->background = pst_object_ref(current->flag);
-        driver->mode = PST_BACKGROUND_ASLEEP; /* so that leaving calls it */
+        current->n_clients++;
+        pst_monitor_entry_init(&client->entry, client);
     }
-    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
-    return driver->background != NULL;
+    unlock();
+    return client->background != NULL;
 }
 
-void pst_driver_retire(PstDriver *driver) {
-    g_clear_pointer(&driver->spare_flag, pst_object_unref);
-    if (driver->background == NULL)
-        return;
-
-    pst_mutex_lock(pst_global_mutex(PST_MUTEX_BACKGROUND));
-    Background *background = current;
-    g_queue_unlink(&background->drivers, &driver->node);
-    gboolean last = background->drivers.length == 0;
-    if (last) {
-        background->dismissed = TRUE;
-        current = NULL;
-    }
-    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_BACKGROUND));
-
-    pst_flag_raise(driver->background);
-    g_clear_pointer(&driver->background, pst_object_unref);
-    if (last) {
-        pst_thread_join(background->thread);
-        background_free(background);
-    }
+void pst_background_wake(PstBackgroundClient *client) {
+    lock();
+    pst_monitor_mark_ready(&client->background->monitor, &client->entry);
+    raise_flag(client->background);
+    unlock();
 }
 
-void pst_driver_abandon(PstDriver *driver) {
-    driver->abandoned = driver->eager = driver->changed = TRUE;
-    pst_driver_leave(driver);
+void pst_background_remove(PstBackgroundClient *client) {
+    PstBackground *background = client->background;
+    lock();
+    forget_client(client);
+    PstThread *ending = background->n_clients == 0 ? g_steal_pointer(&background->thread) : NULL;
+    raise_flag(background); /* its wait may hold the client's objects open */
+    unlock();
+    if (ending != NULL)
+        pst_thread_join(ending);
 }

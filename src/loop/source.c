@@ -1,3 +1,4 @@
+/* A GSource for the pollfd of a process, channel or pool. */
 #include <procstart/source.h>
 
 typedef struct {

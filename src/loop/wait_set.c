@@ -1,3 +1,4 @@
+/* Gathering objects to wait for, and waiting for them. */
 #include "wait_set.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@ void pst_wait_set_init(PstWaitSet *set) {
     set->n = set->n_fired = 0;
     set->capacity = G_N_ELEMENTS(set->few);
     set->deadline = PST_NEVER;
+    set->is_in_transfer = FALSE;
 }
 
 void pst_wait_set_clear(PstWaitSet *set) {
@@ -30,8 +32,8 @@ void pst_wait_set_clear(PstWaitSet *set) {
     pst_wait_set_init(set);
 }
 
-static void add(PstWaitSet *set, PstObject *object, gboolean writing) {
-    if (object == NULL)
+void pst_wait_set_add(PstWaitSet *set, PstWaitItem item) {
+    if (item.object == NULL)
         return;
     if (set->n == set->capacity) {
         PstWaitItem *items = g_new(PstWaitItem, set->capacity *= 4);
@@ -40,30 +42,42 @@ static void add(PstWaitSet *set, PstObject *object, gboolean writing) {
             g_free(set->items);
         set->items = items;
     }
-    set->items[set->n++] = (PstWaitItem){pst_object_ref(object), writing, FALSE};
+    set->items[set->n++] = (PstWaitItem){pst_object_ref(item.object), item.writing, FALSE};
 }
 
 void pst_wait_set_read(PstWaitSet *set, PstObject *object) {
-    add(set, object, FALSE);
+    pst_wait_set_add(set, (PstWaitItem){.object = object});
 }
 
 void pst_wait_set_write(PstWaitSet *set, PstObject *object) {
-    add(set, object, TRUE);
+    pst_wait_set_add(set, (PstWaitItem){.object = object, .writing = TRUE});
 }
 
 void pst_wait_set_wake_by(PstWaitSet *set, gint64 deadline) {
     set->deadline = MIN(set->deadline, deadline);
 }
 
+static void move_to_fired(PstWaitSet *set, gsize index) {
+    PstWaitItem item = set->items[index];
+    set->items[index] = set->items[set->n_fired];
+    set->items[set->n_fired++] = item;
+}
+
 void pst_wait_set_wait(PstWaitSet *set) {
     pst_wait(set->items, set->n, time_until(set->deadline));
-    for (gsize i = 0; i < set->n; i++) {
-        PstWaitItem item = set->items[i];
-        if (item.fired) {
-            set->items[i] = set->items[set->n_fired];
-            set->items[set->n_fired++] = item;
-        }
-    }
+    for (gsize i = 0; i < set->n; i++)
+        if (set->items[i].fired)
+            move_to_fired(set, i);
+}
+
+void pst_wait_set_mark(PstWaitSet *set, const PstObject *object) {
+    for (gsize i = set->n_fired; i < set->n; i++)
+        if (set->items[i].object == object)
+            move_to_fired(set, i);
+}
+
+void pst_wait_set_unmark_all(PstWaitSet *set) {
+    set->n_fired = 0;
 }
 
 gboolean pst_wait_set_fired(const PstWaitSet *set, const PstObject *object) {

@@ -17,18 +17,24 @@ typedef struct {
     gsize n_fired; /* after a wait, these come first */
     gsize capacity;
     gint64 deadline;
+    gboolean is_in_transfer; /* a long message stalls whenever nobody waits for these objects */
     PstWaitItem few[8];
 } PstWaitSet;
 
 void pst_wait_set_init(PstWaitSet *set);
 void pst_wait_set_clear(PstWaitSet *set); /* it can be used again */
 
-/* Both take NULL. */
+/* All three take a NULL object, and leave it out. */
+void pst_wait_set_add(PstWaitSet *set, PstWaitItem item);
 void pst_wait_set_read(PstWaitSet *set, PstObject *object);
 void pst_wait_set_write(PstWaitSet *set, PstObject *object);
 
 void pst_wait_set_wake_by(PstWaitSet *set, gint64 deadline);
 void pst_wait_set_wait(PstWaitSet *set);
+
+/* Marks an object of the set as fired, as a wait would. */
+void pst_wait_set_mark(PstWaitSet *set, const PstObject *object);
+void pst_wait_set_unmark_all(PstWaitSet *set);
 
 /* FALSE if the set or the object is NULL. */
 gboolean pst_wait_set_fired(const PstWaitSet *set, const PstObject *object);

@@ -1,5 +1,8 @@
-/* A future is a job of one item, in one allocation with its run and its record. */
-#include "core.h"
+/* A future is a job of one item, in one allocation with its batch and its record. */
+#include "argument.h"
+
+#include "platform/cancel.h"
+#include "src/peer/answer.h"
 
 /* Its record's room is used again for a small result. */
 #define MIN_ROOM 16U
@@ -19,8 +22,9 @@ typedef enum {
 
 struct ProcstartFuture {
     PstJob job;
+    ProcstartPool *pool;
     union {
-        PstRun run;
+        PstBatch batch;
         struct { /* once it has finished */
             GList node;
             PstFrame *frame;
@@ -37,19 +41,21 @@ struct ProcstartFuture {
 };
 
 static gboolean next_would_not_block(gconstpointer data) {
-    const ProcstartPool *pool = data;
-    return pool->finished.length > 0 || pool->n_unfinished == 0;
+    const PstFutures *futures = data;
+    return futures->finished.length > 0 || futures->n_unfinished == 0;
 }
 
-static void update_ready_flag(ProcstartPool *pool) {
-    if (pool->ready_flag == NULL || pool->ready_raised == next_would_not_block(pool))
+static void update_ready_flag(PstFutures *futures) {
+    if (futures->ready_flag == NULL || futures->is_flag_raised == next_would_not_block(futures))
         return;
-    pool->ready_raised = !pool->ready_raised;
-    if (pool->ready_raised)
-        pst_flag_raise(pool->ready_flag);
+    futures->is_flag_raised = !futures->is_flag_raised;
+    if (futures->is_flag_raised)
+        pst_flag_raise(futures->ready_flag);
     else
-        pst_flag_lower(pool->ready_flag);
+        pst_flag_lower(futures->ready_flag);
 }
+
+/* ---- the sink ---- */
 
 static void clear_outcome(ProcstartFuture *future) {
     if (future->frame != NULL)
@@ -63,7 +69,6 @@ static void clear_outcome(ProcstartFuture *future) {
 
 static void finish(ProcstartFuture *future, PstFrame *frame, GError *error, const guint8 *result,
                    gsize size) {
-    ProcstartPool *pool = future->job.pool;
     future->node = (GList){.data = future};
     future->frame = frame;
     future->error = error;
@@ -71,115 +76,154 @@ static void finish(ProcstartFuture *future, PstFrame *frame, GError *error, cons
     future->result = size <= future->room ? future->record : g_malloc(size);
     if (size > 0)
         memcpy(future->result, result, size);
+
+    PstFutures *futures = &future->pool->futures;
     if (future->state == ORPHANED) {
         clear_outcome(future);
         g_free(future);
-        return;
+    } else if (future->state == UNFINISHED) {
+        future->state = LISTED;
+        g_queue_push_tail_link(&futures->finished, &future->node);
+        futures->n_unfinished--;
+        update_ready_flag(futures);
     }
-    future->state = LISTED;
-    g_queue_push_tail_link(&pool->finished, &future->node);
-    pool->n_unfinished--;
-    update_ready_flag(pool);
 }
 
-static void take_records(PstJob *job, gsize first, guint n, const guint8 *records, gsize size) {
+static void take_records(PstJob *job, guint64 first, guint n, const guint8 *records, gsize size) {
     (void)first;
     (void)n;
     finish((ProcstartFuture *)job, NULL, NULL, records + PST_RECORD_HEADER,
            size - PST_RECORD_HEADER);
 }
 
-static void take_frame(PstJob *job, gsize index, PstFrame *frame) {
+static void take_frame(PstJob *job, guint64 index, PstFrame *frame) {
     (void)index;
     finish((ProcstartFuture *)job, g_memdup2(frame, sizeof *frame), NULL, NULL, 0);
 }
 
-static void fail(PstJob *job, gsize first, GError *error) {
+static void fail(PstJob *job, guint64 first, guint n, GError *error) {
     (void)first;
+    (void)n;
     finish((ProcstartFuture *)job, NULL, error, NULL, 0);
 }
 
-static const PstJobClass future_class = {take_records, take_frame, fail};
+static const PstJobClass future_class = {take_records, take_frame, fail, NULL};
+
+/* ---- submitting ---- */
 
 static ProcstartFuture *future_new(ProcstartPool *pool, const ProcstartTask *task, const void *arg,
                                    GError **error) {
-    guint8 room[256];
-    PstEncoded record = {.data = room, .capacity = sizeof room};
-    PstBeside *beside = NULL;
-    ProcstartFuture *future = NULL;
-    if (pst_pool_encode(pool, task, arg, 0, &record, &beside, error)) {
-        guint size = (guint)record.size;
-        future = g_malloc(sizeof *future + MAX(size, MIN_ROOM));
-        future->job = (PstJob){.methods = &future_class, .pool = pool, .task = task};
-        future->run = (PstRun){.job = &future->job,
+    guint8 record[PST_MAX_RECORD];
+    PstOutOfLine *out_of_line = NULL;
+    guint size = pst_pool_check(pool, task, error)
+                     ? pst_argument_encode(pool, task, arg, 0, record, &out_of_line, error)
+                     : 0;
+    if (size == 0)
+        return NULL;
+
+    ProcstartFuture *future = g_malloc(sizeof *future + MAX(size, MIN_ROOM));
+    pst_job_init(&future->job, &future_class, &pool->scheduler.queue, task,
+                 pool->launcher->time_limit);
+    future->pool = pool;
+    future->batch = (PstBatch){.job = &future->job,
                                .count = 1,
                                .size = size,
                                .records = future->record,
-                               .beside = beside};
-        future->data = NULL;
-        future->destroy = NULL;
-        future->state = UNFINISHED;
-        future->room = MAX(size, MIN_ROOM);
-        memcpy(future->record, record.data, size);
-    }
-    pst_encoded_clear(&record);
+                               .out_of_line = out_of_line};
+    future->data = NULL;
+    future->destroy = NULL;
+    future->state = UNFINISHED;
+    future->room = MAX(size, MIN_ROOM);
+    memcpy(future->record, record, size);
     return future;
 }
 
+static void free_unsubmitted(gpointer future) {
+    pst_batch_release(&((ProcstartFuture *)future)->batch);
+    g_free(future);
+}
+
+typedef struct {
+    ProcstartFuture *future;
+    GError **error;
+    gboolean is_running;
+} PoolStart;
+
+static void start_pool(gpointer data) {
+    PoolStart *start = data;
+    start->is_running = pst_pool_get_running(start->future->pool, start->error);
+}
+
+static void undo_after_cancellation(gpointer start) {
+    free_unsubmitted(((PoolStart *)start)->future);
+}
+
+/* On success the pool is entered. Otherwise the future is freed. */
+static gboolean enter_and_enqueue(ProcstartFuture *future, GError **error) {
+    ProcstartPool *pool = future->pool;
+    PoolStart start = {future, error, FALSE};
+    if (pst_driver_enter(&pool->driver, error)) {
+        if (pool->state == PST_POOL_RUNNING)
+            start_pool(&start);
+        else
+            pst_call_with_cleanup(start_pool, undo_after_cancellation, &start);
+        if (!start.is_running)
+            pst_pool_leave(pool);
+    }
+    if (!start.is_running) {
+        free_unsubmitted(future);
+        return FALSE;
+    }
+    pst_record_set_tag(future->record, pst_pool_number_task(pool, future->job.task));
+    pst_batch_enqueue(&future->batch);
+    return TRUE;
+}
+
 static void hand_over_soon(ProcstartPool *pool) {
+    PstFutures *futures = &pool->futures;
     gint64 now = g_get_monotonic_time();
-    if (now - pool->submitted_at > BURST_GAP)
-        pool->n_in_burst = 0;
-    pool->submitted_at = now;
-    gboolean early = pool->n_in_burst < 2 * pool->n_workers;
-    pool->n_in_burst += early != FALSE;
-    if (early || now - pool->advanced_at >= GATHER_TIME)
+    if (now - futures->submitted_at > BURST_GAP)
+        futures->n_in_burst = 0;
+    futures->submitted_at = now;
+    gboolean is_early = futures->n_in_burst < 2 * pst_pool_get_size(pool);
+    if (is_early)
+        futures->n_in_burst++;
+    if (is_early || now - pst_pool_get_context(pool)->now >= GATHER_TIME)
         pst_pool_advance(pool);
 }
 
 ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool, const ProcstartTask *task,
                                             const void *arg, GError **error) {
     g_return_val_if_fail(pool != NULL && task != NULL && pst_task_takes(task, arg), NULL);
-    ProcstartFuture *future =
-        pst_pool_check(pool, task, error) ? future_new(pool, task, arg, error) : NULL;
-    if (future == NULL)
+    ProcstartFuture *future = future_new(pool, task, arg, error);
+    if (future == NULL || !enter_and_enqueue(future, error))
         return NULL;
-
-    gboolean entered = pst_pool_enter(pool, error);
-    gboolean ok = entered && pst_pool_get_running(pool, error);
-    if (ok) {
-        pool->refs++;
-        pool->n_unfinished++;
-        pst_record_set_tag(future->record, pst_pool_number_task(pool, task));
-        pst_pool_enqueue(pool, &future->run);
-        update_ready_flag(pool);
-        hand_over_soon(pool);
-    }
-    if (entered)
-        pst_pool_leave(pool);
-    if (!ok) {
-        pst_run_release(&future->run);
-        g_clear_pointer(&future, g_free);
-    }
+    pool->driver.refs++;
+    pool->futures.n_unfinished++;
+    update_ready_flag(&pool->futures);
+    hand_over_soon(pool);
+    pst_pool_leave(pool);
     return future;
 }
+
+/* ---- waiting ---- */
 
 static void unlist(ProcstartFuture *future) {
     if (future->state != LISTED)
         return;
     future->state = FINISHED;
-    g_queue_unlink(&future->job.pool->finished, &future->node);
-    update_ready_flag(future->job.pool);
+    g_queue_unlink(&future->pool->futures.finished, &future->node);
+    update_ready_flag(&future->pool->futures);
 }
 
 ProcstartFuture *procstart_pool_wait_next(ProcstartPool *pool, gint64 timeout, GError **error) {
     g_return_val_if_fail(pool != NULL, NULL);
     gint64 deadline = pst_deadline_after(timeout);
-    if (!pst_pool_enter(pool, error))
+    if (!pst_driver_enter(&pool->driver, error))
         return NULL;
-    if (!pst_driver_wait(&pool->driver, next_would_not_block, pool, deadline))
+    if (!pst_driver_wait(&pool->driver, next_would_not_block, &pool->futures, deadline))
         pst_fail_timed_out(error, "one of the pool's futures");
-    ProcstartFuture *future = g_queue_peek_head(&pool->finished);
+    ProcstartFuture *future = g_queue_peek_head(&pool->futures.finished);
     if (future != NULL)
         unlist(future);
     pst_pool_leave(pool);
@@ -188,14 +232,15 @@ ProcstartFuture *procstart_pool_wait_next(ProcstartPool *pool, gint64 timeout, G
 
 gboolean procstart_pool_get_pollfd(ProcstartPool *pool, GPollFD *pollfd, GError **error) {
     g_return_val_if_fail(pool != NULL && pollfd != NULL, FALSE);
-    if (!pst_pool_enter(pool, error))
+    if (!pst_driver_enter(&pool->driver, error))
         return FALSE;
-    if (pool->ready_flag == NULL)
-        pool->ready_flag = pst_flag_new(error);
+    PstFutures *futures = &pool->futures;
+    if (futures->ready_flag == NULL)
+        futures->ready_flag = pst_flag_new(error);
     gboolean ok =
-        pool->ready_flag != NULL && pst_object_get_pollfd(pool->ready_flag, pollfd, error);
-    pool->driver.eager |= ok;
-    update_ready_flag(pool);
+        futures->ready_flag != NULL && pst_object_get_pollfd(futures->ready_flag, pollfd, error);
+    pool->driver.has_event_loop |= ok;
+    update_ready_flag(futures);
     pst_pool_leave(pool);
     return ok;
 }
@@ -203,8 +248,8 @@ gboolean procstart_pool_get_pollfd(ProcstartPool *pool, GPollFD *pollfd, GError 
 gboolean procstart_future_wait(ProcstartFuture *future, gint64 timeout, GError **error) {
     g_return_val_if_fail(future != NULL, FALSE);
     gint64 deadline = pst_deadline_after(timeout);
-    ProcstartPool *pool = future->job.pool;
-    if (!pst_pool_enter(pool, error))
+    ProcstartPool *pool = future->pool;
+    if (!pst_driver_enter(&pool->driver, error))
         return FALSE;
     gboolean finished = pst_driver_wait(&pool->driver, pst_job_is_settled, future, deadline);
     pst_pool_leave(pool);
@@ -215,9 +260,9 @@ gboolean procstart_future_wait(ProcstartFuture *future, gint64 timeout, GError *
 static gboolean hand_over(ProcstartFuture *future, void *result, GError **error) {
     GError *failure = g_steal_pointer(&future->error);
     if (failure == NULL) {
-        PstFrame frame = {.body = {future->result, future->size, NULL, NULL}};
-        failure = pst_factory_decode_result(&future->job.pool->factory, future->job.task,
-                                            future->frame != NULL ? future->frame : &frame, result);
+        PstFrame frame = {.body = {.data = future->result, .size = future->size}};
+        failure = pst_answer_decode(&future->pool->choice, future->job.task,
+                                    future->frame != NULL ? future->frame : &frame, result);
     }
     clear_outcome(future);
     if (failure != NULL)
@@ -228,39 +273,42 @@ static gboolean hand_over(ProcstartFuture *future, void *result, GError **error)
 gboolean procstart_future_join_full(ProcstartFuture *future, const ProcstartTask *task,
                                     void *result, GError **error) {
     g_return_val_if_fail(future != NULL && task != NULL, FALSE);
-    ProcstartPool *pool = future->job.pool;
-    if (!pst_begin_join(future->job.task, task, result, error) || !pst_pool_enter(pool, error))
+    ProcstartPool *pool = future->pool;
+    if (!pst_begin_join(future->job.task, task, result, error) ||
+        !pst_driver_enter(&pool->driver, error))
         return FALSE;
     pst_driver_wait(&pool->driver, pst_job_is_settled, future, PST_NEVER);
     unlist(future);
-    gboolean first = future->state != JOINED;
+    gboolean is_first = future->state != JOINED;
     future->state = JOINED;
     pst_pool_leave(pool);
-    if (!first)
-        g_propagate_error(error, pst_report_joined(pst_task_get_name(task)));
-    return first && hand_over(future, result, error);
+    if (!is_first)
+        g_propagate_error(error, pst_report_joined_twice(pst_task_get_name(task)));
+    return is_first && hand_over(future, result, error);
 }
+
+/* ---- the rest of a future's calls ---- */
 
 void procstart_future_cancel(ProcstartFuture *future) {
     g_return_if_fail(future != NULL);
-    ProcstartPool *pool = future->job.pool;
-    if (!pst_pool_enter(pool, NULL))
+    ProcstartPool *pool = future->pool;
+    if (!pst_driver_enter(&pool->driver, NULL))
         return;
     if (future->state == UNFINISHED)
-        pst_pool_withdraw(&future->job, &future->run, TRUE);
+        pst_scheduler_withdraw(&pool->scheduler, &future->job, PST_JOB_ABORTED);
     pst_driver_wait(&pool->driver, pst_job_is_settled, future, PST_NEVER);
     pst_pool_leave(pool);
 }
 
 void procstart_future_set_data(ProcstartFuture *future, gpointer data, GDestroyNotify destroy) {
     g_return_if_fail(future != NULL);
-    if (!pst_pool_enter(future->job.pool, NULL))
+    if (!pst_driver_enter(&future->pool->driver, NULL))
         return;
     gpointer old = future->data;
     GDestroyNotify destroy_old = future->destroy;
     g_atomic_pointer_set(&future->data, data);
     future->destroy = destroy;
-    pst_pool_leave(future->job.pool);
+    pst_pool_leave(future->pool);
     if (destroy_old != NULL)
         destroy_old(old);
 }
@@ -271,25 +319,25 @@ gpointer procstart_future_get_data(ProcstartFuture *future) {
 }
 
 void procstart_future_free(ProcstartFuture *future) {
-    if (future == NULL || !pst_pool_enter(future->job.pool, NULL)) {
+    if (future == NULL || !pst_driver_enter(&future->pool->driver, NULL)) {
         pst_keep_reachable(future);
         return;
     }
-    ProcstartPool *pool = future->job.pool;
+    ProcstartPool *pool = future->pool;
     gpointer data = future->data;
     GDestroyNotify destroy = future->destroy;
     unlist(future);
-    gboolean orphaned = future->state == UNFINISHED;
-    if (orphaned) {
+    gboolean is_orphaned = future->state == UNFINISHED;
+    if (is_orphaned) {
         future->state = ORPHANED;
-        pool->n_unfinished--;
+        pool->futures.n_unfinished--;
         pool->driver.changed = TRUE;
-        update_ready_flag(pool);
+        update_ready_flag(&pool->futures);
     }
-    pool->refs--;
+    pool->driver.refs--;
     pst_pool_leave(pool);
 
-    if (!orphaned) {
+    if (!is_orphaned) {
         clear_outcome(future);
         g_free(future);
     }

@@ -1,17 +1,13 @@
-/* A map is a job whose own thread encodes a window of items ahead and decodes what has arrived.
- * Both may run the application's code, so they happen on that thread alone, and without the lock.
- */
-#include "core.h"
+/* A map is a series over an array. Each result goes straight to its place, in whatever order they
+ * arrive, and the first failure ends it. */
+#include "series.h"
 
-#define CHUNK_ITEMS 2048U
-#define CHUNK_SIZE ((gsize)32 << 10)
+#include "argument.h"
+#include "platform/cancel.h"
+#include "src/peer/answer.h"
 
-/* The window, for each worker. */
-#define WINDOW_ITEMS (PST_MAX_OUTSTANDING + 2 * CHUNK_ITEMS)
+/* The window of bytes, for each worker. */
 #define WINDOW_WEIGHT ((guint64)512 << 10)
-
-/* After a failure, running items get this long before their workers are killed. */
-#define GRACE PST_MILLISECONDS(50)
 
 typedef struct {
     gsize first;
@@ -19,108 +15,97 @@ typedef struct {
 } Range;
 
 typedef struct {
-    Range range;
-    PstFrame frame; /* if its kind is 0, the results are the records that follow */
-    guint8 records[];
-} Arrival;
-
-typedef struct {
-    PstJob job;
+    PstSeries series;
     const guint8 *args;
     guint8 *results;
     gsize arg_size;
     gsize result_size;
     gsize n;
-    guint tag;
-
-    /* Under the lock. */
-    GPtrArray *arrivals;
-    GError *failure;
+    PstProgress *progress;
 
     gsize n_encoded;
     gsize n_decoded;
     GArray *decoded; /* of Range, merged. The results are not zeroed first: they may be the args */
-    PstEncoded chunk;
+    guint8 *chunk;
+    GQueue batches; /* encoded, and not yet enqueued */
 } Map;
 
-static void arrival_free(gpointer arrival) {
-    pst_frame_clear(&((Arrival *)arrival)->frame);
-    g_free(arrival);
+static void take_records(PstJob *job, guint64 first, guint n, const guint8 *records, gsize size) {
+    pst_series_add_records((PstSeries *)job, first, n, records, size);
 }
 
-static Arrival *add_arrival(PstJob *job, Range range, gsize size) {
-    Arrival *arrival = g_malloc(sizeof *arrival + size);
-    arrival->range = range;
-    arrival->frame = (PstFrame){.failure = NULL};
-    g_ptr_array_add(((Map *)job)->arrivals, arrival);
-    return arrival;
+static void take_frame(PstJob *job, guint64 index, PstFrame *frame) {
+    pst_series_add_frame((PstSeries *)job, index, frame);
 }
 
-static void take_records(PstJob *job, gsize first, guint n, const guint8 *records, gsize size) {
-    memcpy(add_arrival(job, (Range){first, n}, size)->records, records, size);
-}
-
-static void take_frame(PstJob *job, gsize index, PstFrame *frame) {
-    add_arrival(job, (Range){index, 1}, 0)->frame = *frame;
-}
-
-static void fail(PstJob *job, gsize index, GError *error) {
-    Map *map = (Map *)job;
-    if (map->failure != NULL) {
+static void fail(PstJob *job, guint64 first, guint n, GError *error) {
+    PstSeries *series = (PstSeries *)job;
+    (void)n;
+    if (series->failure != NULL) {
         g_error_free(error);
         return;
     }
     if (!g_error_matches(error, PROCSTART_ERROR, PROCSTART_ERROR_CANCELLED))
-        g_prefix_error(&error, "Item %" G_GSIZE_FORMAT " of the map: ", index);
-    map->failure = error;
+        g_prefix_error(&error, "Item %" G_GUINT64_FORMAT " of the map: ", first);
+    series->failure = error;
 }
 
-static const PstJobClass map_class = {take_records, take_frame, fail};
+static const PstJobClass map_class = {take_records, take_frame, fail, NULL};
 
-static void add_run(Map *map, GQueue *runs, Range range, const guint8 *records, gsize size,
-                    PstBeside *beside) {
-    if (range.count == 0)
-        return;
-    PstRun *run = g_new(PstRun, 1);
-    guint8 *storage = memcpy(g_rc_box_alloc(size), records, size);
-    *run = (PstRun){.job = &map->job,
-                    .first = range.first,
-                    .count = (guint)range.count,
-                    .size = (guint)size,
-                    .records = storage,
-                    .storage = storage,
-                    .beside = beside};
-    g_queue_push_tail(runs, run);
+/* ---- encoding ---- */
+
+static PstBatch *add_batch(Map *map, Range range, guint8 *records, gsize size) {
+    guint8 *storage = g_rc_box_dup(size, records);
+    PstBatch *batch =
+        pst_batch_new(&map->series.job, range.first, (guint)range.count, storage, storage, size);
+    g_rc_box_release(storage);
+    g_queue_push_tail(&map->batches, batch);
+    return batch;
 }
 
 /* Returns the weight of what it added. On failure, n_encoded is the item's index. */
-static guint64 encode_chunk(Map *map, GQueue *runs, GError **error) {
-    PstEncoded *chunk = &map->chunk;
-    PstBeside *beside = NULL;
+static guint64 encode_chunk(Map *map, GError **error) {
+    PstSeries *series = &map->series;
+    PstOutOfLine *out_of_line = NULL;
     gsize first = map->n_encoded;
-    gsize end = first + MIN(map->n - first, CHUNK_ITEMS);
-    chunk->size = 0;
-    for (; map->n_encoded < end && chunk->size < CHUNK_SIZE && beside == NULL; map->n_encoded++) {
-        const void *arg = map->args != NULL ? map->args + map->n_encoded * map->arg_size : NULL;
-        gsize start = chunk->size;
-        if (!pst_pool_encode(map->job.pool, map->job.task, arg, 0, chunk, &beside, error))
-            return 0;
-        pst_record_set_tag(chunk->data + start, map->tag);
+    gsize end = first + MIN(map->n - first, PST_CHUNK_ITEMS);
+    gsize index = first;
+    gsize size = 0;
+    for (; index < end && size < PST_CHUNK_SIZE; index++) {
+        const void *arg = map->args != NULL ? map->args + index * map->arg_size : NULL;
+        guint length = pst_argument_encode(series->pool, series->job.task, arg, series->tag,
+                                           map->chunk + size, &out_of_line, error);
+        if (length == 0 || out_of_line != NULL)
+            break;
+        size += length;
     }
 
-    gsize n_beside = beside != NULL;
-    gsize size = chunk->size - n_beside * PST_RECORD_HEADER;
-    add_run(map, runs, (Range){first, map->n_encoded - first - n_beside}, chunk->data, size, NULL);
-    add_run(map, runs, (Range){map->n_encoded - 1, n_beside}, chunk->data + size, PST_RECORD_HEADER,
-            beside);
-    return chunk->size + pst_beside_weigh(beside);
+    map->n_encoded = index;
+    if (index > first)
+        add_batch(map, (Range){first, index - first}, map->chunk, size);
+    if (out_of_line != NULL)
+        add_batch(map, (Range){map->n_encoded++, 1}, map->chunk + size, PST_RECORD_HEADER)
+            ->out_of_line = out_of_line;
+    return size + pst_out_of_line_weigh(out_of_line);
 }
 
 static gboolean window_has_room(const Map *map, gsize n_live, guint64 weight) {
-    gsize n_workers = map->job.pool->n_workers;
-    return map->n_encoded < map->n && (n_live <= n_workers || (n_live < n_workers * WINDOW_ITEMS &&
-                                                               weight < n_workers * WINDOW_WEIGHT));
+    gsize n_workers = pst_pool_get_size(map->series.pool);
+    gboolean is_small = n_live < n_workers * PST_WINDOW_ITEMS && weight < n_workers * WINDOW_WEIGHT;
+    return map->n_encoded < map->n && (n_live <= n_workers || is_small);
 }
+
+/* On failure, *index is the item's. */
+static GError *fill_window(Map *map, gsize n_live, guint64 weight, gsize *index) {
+    GError *failure = NULL;
+    gsize start = map->n_encoded;
+    while (failure == NULL && window_has_room(map, n_live + (map->n_encoded - start), weight))
+        weight += encode_chunk(map, &failure);
+    *index = map->n_encoded;
+    return failure;
+}
+
+/* ---- decoding ---- */
 
 static void note_decoded(Map *map, Range range) {
     map->n_decoded += range.count;
@@ -135,107 +120,96 @@ static void note_decoded(Map *map, Range range) {
 }
 
 /* On failure, *index is the item's. */
-static GError *decode_arrival(Map *map, Arrival *arrival, gsize *index) {
-    const ProcstartType *type = pst_task_get_output(map->job.task);
-    gboolean in_records = arrival->frame.label.kind == 0;
+static GError *decode_arrival(Map *map, PstArrival *arrival, gsize *index) {
+    const ProcstartTask *task = map->series.job.task;
+    const ProcstartType *type = pst_task_get_output(task);
+    gboolean is_in_records = arrival->frame.label.kind == 0;
     PstSource source = arrival->frame.body;
     const guint8 *record = arrival->records;
+    gsize first = (gsize)arrival->first;
     gsize size = map->result_size;
-    guint8 *result = size > 0 ? map->results + arrival->range.first * size : NULL;
     GError *failure = g_steal_pointer(&arrival->frame.failure);
     gsize n = 0;
-    for (; n < arrival->range.count && failure == NULL; n++) {
-        if (in_records) {
+    for (; n < arrival->count && failure == NULL; n++) {
+        if (is_in_records) {
             source.data = record + PST_RECORD_HEADER;
             source.size = pst_record_get_size(record);
             record = source.data + source.size;
         }
-        if (!pst_decode(type, &source, PST_CODEC_OBJECTS, size > 0 ? result + n * size : NULL,
-                        &failure))
+        if (!pst_decode(type, &source, PST_CODEC_OBJECTS,
+                        size > 0 ? map->results + (first + n) * size : NULL, &failure))
             break;
     }
-    *index = arrival->range.first + n;
-    note_decoded(map, (Range){arrival->range.first, n});
-    return failure != NULL
-               ? pst_factory_blame_result(&map->job.pool->factory, map->job.task, failure)
-               : NULL;
+    *index = first + n;
+    note_decoded(map, (Range){first, n});
+    return failure != NULL ? pst_answer_blame(&map->series.pool->choice, task, failure) : NULL;
 }
 
-static gboolean has_news(gconstpointer data) {
-    const Map *map = data;
-    return map->arrivals->len > 0 || map->failure != NULL || map->job.pool->cancelled;
+static GError *decode_taken(Map *map, gsize *index) {
+    GError *failure = NULL;
+    while (failure == NULL && map->series.taken.length > 0) {
+        PstArrival *arrival = g_queue_pop_head_link(&map->series.taken)->data;
+        failure = decode_arrival(map, arrival, index);
+        pst_arrival_free(arrival);
+    }
+    return failure;
+}
+
+/* ---- running ---- */
+
+/* Leaves the pool while it decodes what has arrived and encodes what fits into the window. */
+static void work_outside(Map *map) {
+    PstSeries *series = &map->series;
+    gsize n_live = series->job.n_live;
+    guint64 weight = series->job.weight;
+    gboolean has_progress = series->arrivals.length > 0;
+    series->taken = series->arrivals;
+    g_queue_init(&series->arrivals);
+    pst_pool_leave(series->pool);
+
+    gsize index = 0;
+    pst_cancel_defer();
+    GError *failure = decode_taken(map, &index);
+    pst_cancel_resume();
+    if (has_progress && failure == NULL && map->progress != NULL && map->progress->func != NULL)
+        map->progress->func(map->n_decoded, map->n, map->progress->data);
+    pst_cancel_defer();
+    if (failure == NULL)
+        failure = fill_window(map, n_live, weight, &index);
+    pst_cancel_resume();
+
+    pst_driver_enter(&series->pool->driver, NULL);
+    if (failure != NULL)
+        fail(&series->job, index, 1, failure);
 }
 
 static gboolean is_over(Map *map) {
-    if (map->failure == NULL && g_atomic_int_get(&map->job.pool->cancel_asked) &&
-        map->n_decoded < map->n)
-        map->failure = pst_pool_report_cancelled(NULL);
-    return map->failure != NULL || map->n_decoded == map->n;
-}
-
-/* Leaves the pool while it decodes what has arrived and encodes what fits into the window. */
-static void work_outside(Map *map, GQueue *runs, const PstProgress *progress) {
-    ProcstartPool *pool = map->job.pool;
-    GPtrArray *arrivals = map->arrivals;
-    gsize n_live = map->job.n_live;
-    guint64 weight = map->job.weight;
-    map->arrivals = g_ptr_array_new_with_free_func(arrival_free);
-    pst_driver_leave(&pool->driver);
-
-    GError *failure = NULL;
-    gsize index = 0;
-    for (guint i = 0; i < arrivals->len && failure == NULL; i++)
-        failure = decode_arrival(map, arrivals->pdata[i], &index);
-    if (arrivals->len > 0 && failure == NULL && progress != NULL && progress->func != NULL)
-        progress->func(map->n_decoded, map->n, progress->data);
-    g_ptr_array_unref(arrivals);
-
-    for (gsize start = map->n_encoded;
-         failure == NULL && window_has_room(map, n_live + (map->n_encoded - start), weight);) {
-        weight += encode_chunk(map, runs, &failure);
-        index = map->n_encoded;
-    }
-    pst_driver_enter(&pool->driver, NULL);
-    if (failure != NULL)
-        fail(&map->job, index, failure);
-}
-
-static void stop_the_rest(Map *map) {
-    ProcstartPool *pool = map->job.pool;
-    if (pst_job_is_settled(map))
-        return;
-    pst_pool_withdraw(&map->job, NULL, FALSE);
-    if (pst_driver_wait(&pool->driver, pst_job_is_settled, map, pst_deadline_after(GRACE)))
-        return;
-    pst_pool_withdraw(&map->job, NULL, TRUE);
-    pst_driver_wait(&pool->driver, pst_job_is_settled, map, PST_NEVER);
+    return map->n_decoded == map->n || pst_series_has_failed(&map->series);
 }
 
 /* The first window is encoded before any worker is started for it. */
-static void run_map(Map *map, const PstProgress *progress) {
-    ProcstartPool *pool = map->job.pool;
-    GQueue runs = G_QUEUE_INIT;
-    map->tag = pst_pool_number_task(pool, map->job.task);
-    work_outside(map, &runs, progress);
-    if (map->failure == NULL && pst_pool_get_running(pool, &map->failure)) {
-        pool->mappers = g_slist_prepend(pool->mappers, g_thread_self());
-        while (!is_over(map)) {
-            while (runs.length > 0)
-                pst_pool_enqueue(pool, g_queue_pop_head(&runs));
-            pst_pool_advance(pool);
-            pst_driver_wait(&pool->driver, has_news, map, PST_NEVER);
-            if (!is_over(map))
-                work_outside(map, &runs, progress);
-        }
-        stop_the_rest(map);
-        pool->mappers = g_slist_remove(pool->mappers, g_thread_self());
-        pool->driver.changed = TRUE;
+static void run_map(PstSeries *series) {
+    Map *map = (Map *)series;
+    ProcstartPool *pool = series->pool;
+    if (map->n == 0)
+        return;
+    map->chunk = g_malloc(PST_CHUNK_ROOM);
+    map->progress = pool->progress != NULL ? g_atomic_rc_box_acquire(pool->progress) : NULL;
+    work_outside(map);
+    if (series->failure != NULL || !pst_pool_get_running(pool, &series->failure))
+        return;
+    while (!is_over(map)) {
+        while (map->batches.length > 0)
+            pst_batch_enqueue(g_queue_pop_head(&map->batches));
+        pst_pool_advance(pool);
+        pst_series_wait(series);
+        if (!is_over(map))
+            work_outside(map);
     }
-    g_queue_clear_full(&runs, pst_run_release);
 }
 
 static void undo_results(Map *map) {
-    const ProcstartType *type = pst_task_get_output(map->job.task);
+    const ProcstartType *type = pst_task_get_output(map->series.job.task);
     for (guint i = 0; map->result_size > 0 && i < map->decoded->len; i++) {
         Range range = g_array_index(map->decoded, Range, i);
         for (gsize index = range.first; index < range.first + range.count; index++)
@@ -243,6 +217,16 @@ static void undo_results(Map *map) {
     }
     if (map->results != NULL)
         memset(map->results, 0, map->n * map->result_size);
+}
+
+static void clear_map(PstSeries *series) {
+    Map *map = (Map *)series;
+    if (series->failure != NULL)
+        undo_results(map);
+    g_queue_clear_full(&map->batches, pst_batch_release);
+    g_array_unref(map->decoded);
+    g_free(map->chunk);
+    pst_progress_unref(map->progress);
 }
 
 gboolean procstart_pool_map_full(ProcstartPool *pool, const ProcstartTask *task, const void *args,
@@ -253,31 +237,13 @@ gboolean procstart_pool_map_full(ProcstartPool *pool, const ProcstartTask *task,
     g_return_val_if_fail(n == 0 || results != NULL || result_size == 0, FALSE);
 
     Map map = {
-        .job = {.methods = &map_class, .pool = pool, .task = task},
+        .series = {.run = run_map, .clear = clear_map},
         .args = args,
         .results = results,
         .arg_size = pst_type_get_size(pst_task_get_input(task)),
         .result_size = result_size,
         .n = n,
-        .arrivals = g_ptr_array_new_with_free_func(arrival_free),
         .decoded = g_array_new(FALSE, FALSE, sizeof(Range)),
     };
-    if (pst_pool_check(pool, task, &map.failure) && pst_pool_enter(pool, &map.failure)) {
-        PstProgress *progress =
-            pool->progress != NULL ? g_atomic_rc_box_acquire(pool->progress) : NULL;
-        if (pst_pool_is_open(pool, &map.failure) && n > 0)
-            run_map(&map, progress);
-        pst_pool_leave(pool);
-        pst_progress_unref(progress);
-    }
-
-    gboolean ok = map.failure == NULL;
-    if (!ok) {
-        undo_results(&map);
-        g_propagate_error(error, map.failure);
-    }
-    g_ptr_array_unref(map.arrivals);
-    g_array_unref(map.decoded);
-    pst_encoded_clear(&map.chunk);
-    return ok;
+    return pst_series_run(&map.series, pool, task, &map_class, error);
 }

@@ -1,3 +1,4 @@
+/* Feeding a child's input and capturing its output, without blocking. */
 #include "streams.h"
 
 #include "platform/file.h"
@@ -19,6 +20,7 @@ void pst_streams_init(PstStreams *streams, const ProcstartLauncher *launcher) {
      * the application's GBytes must not run. */
     gsize size;
     const void *data = g_bytes_get_data(launcher->input, &size);
+    streams->is_input_borrowed = !launcher->detached;
     streams->input = launcher->detached ? g_bytes_new(data, size) : g_bytes_ref(launcher->input);
 }
 
@@ -31,25 +33,25 @@ void pst_streams_clear(PstStreams *streams) {
     g_clear_pointer(&streams->input, g_bytes_unref);
 }
 
-static gboolean is_pumped(const PstStreams *streams, int stream) {
+static gboolean is_moved_by_us(const PstStreams *streams, int stream) {
     return stream == PROCSTART_STREAM_STDIN ? streams->input != NULL : streams->captures[stream].on;
 }
 
-static PstObject *get_pumped(const PstStreams *streams, int stream) {
-    return is_pumped(streams, stream) ? streams->pipes[stream] : NULL;
+static PstObject *get_moved_pipe(const PstStreams *streams, int stream) {
+    return is_moved_by_us(streams, stream) ? streams->pipes[stream] : NULL;
 }
 
 gboolean pst_streams_need_moving(const PstStreams *streams) {
     for (int i = 0; i < PST_N_STREAMS; i++)
-        if (get_pumped(streams, i) != NULL)
+        if (get_moved_pipe(streams, i) != NULL)
             return TRUE;
     return FALSE;
 }
 
 void pst_streams_prepare(const PstStreams *streams, PstWaitSet *set) {
-    pst_wait_set_write(set, get_pumped(streams, PROCSTART_STREAM_STDIN));
-    pst_wait_set_read(set, get_pumped(streams, PROCSTART_STREAM_STDOUT));
-    pst_wait_set_read(set, get_pumped(streams, PROCSTART_STREAM_STDERR));
+    pst_wait_set_write(set, get_moved_pipe(streams, PROCSTART_STREAM_STDIN));
+    pst_wait_set_read(set, get_moved_pipe(streams, PROCSTART_STREAM_STDOUT));
+    pst_wait_set_read(set, get_moved_pipe(streams, PROCSTART_STREAM_STDERR));
 }
 
 static PstIo feed(PstStreams *streams, GError **error) {
@@ -110,7 +112,7 @@ static PstIo collect(PstStreams *streams, int stream, GError **error) {
 gboolean pst_streams_move(PstStreams *streams, const PstWaitSet *fired, gboolean all,
                           GError **error) {
     for (int i = 0; i < PST_N_STREAMS; i++) {
-        PstObject *pipe = get_pumped(streams, i);
+        PstObject *pipe = get_moved_pipe(streams, i);
         if (pipe == NULL || !(all || pst_wait_set_fired(fired, pipe)))
             continue;
         PstIo io = i == PROCSTART_STREAM_STDIN ? feed(streams, error) : collect(streams, i, error);
@@ -125,7 +127,7 @@ gboolean pst_streams_move(PstStreams *streams, const PstWaitSet *fired, gboolean
 void pst_streams_finish(PstStreams *streams) {
     for (int i = 0; i < PST_N_STREAMS; i++) {
         PstCapture *capture = &streams->captures[i];
-        if (is_pumped(streams, i))
+        if (is_moved_by_us(streams, i))
             g_clear_pointer(&streams->pipes[i], pst_object_unref);
         if (!capture->on)
             continue;
@@ -140,17 +142,21 @@ void pst_streams_finish(PstStreams *streams) {
 
 void pst_streams_discard(PstStreams *streams) {
     streams->discarding = TRUE;
+    if (streams->is_input_borrowed) {
+        g_clear_pointer(&streams->pipes[PROCSTART_STREAM_STDIN], pst_object_unref);
+        g_clear_pointer(&streams->input, g_bytes_unref);
+    }
     pst_streams_close_plain(streams);
 }
 
 void pst_streams_close_plain(PstStreams *streams) {
     for (int i = 0; i < PST_N_STREAMS; i++)
-        if (!is_pumped(streams, i))
+        if (!is_moved_by_us(streams, i))
             g_clear_pointer(&streams->pipes[i], pst_object_unref);
 }
 
 int pst_streams_take(PstStreams *streams, ProcstartStream stream) {
-    if (is_pumped(streams, (int)stream) || streams->pipes[stream] == NULL)
+    if (is_moved_by_us(streams, (int)stream) || streams->pipes[stream] == NULL)
         return -1;
     return pst_file_release_fd(g_steal_pointer(&streams->pipes[stream]));
 }

@@ -18,6 +18,7 @@ typedef struct {
     PstObject *pipes[PST_N_STREAMS];
     PstCapture captures[PST_N_STREAMS];
     GBytes *input;
+    gboolean is_input_borrowed; /* it is the application's own GBytes */
     gsize n_fed;
     guint64 limit;
     gboolean discarding; /* nobody will ask for the output */
@@ -41,7 +42,8 @@ void pst_streams_finish(PstStreams *streams);
 
 void pst_streams_close_plain(PstStreams *streams);
 
-/* Closes the plain pipes, and from now on drops what is captured. */
+/* Lets go of the plain pipes and the application's input, and from now on drops what is captured.
+ */
 void pst_streams_discard(PstStreams *streams);
 
 /* Gives up a plain pipe, or returns -1. */

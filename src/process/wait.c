@@ -1,13 +1,14 @@
 /* Waiting for a process, stopping it, and asking what became of it. */
 #include "process.h"
 
-#include <string.h>
+#include "platform/cancel.h"
+#include "src/peer/answer.h"
 
 static gboolean wait_entered(ProcstartProcess *process, gint64 deadline, GError **error) {
     if (pst_driver_wait(&process->driver, pst_process_has_ended, process, deadline))
         return TRUE;
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TIMED_OUT,
-                "Process %" G_GINT64_FORMAT ", for %s, is still running.", process->pid,
+                "Process %" G_GINT64_FORMAT ", for %s, is still running.", process->peer.death.pid,
                 process->name);
     return FALSE;
 }
@@ -22,32 +23,53 @@ gboolean procstart_process_wait(ProcstartProcess *process, gint64 timeout, GErro
     return ended;
 }
 
+typedef struct {
+    PstDriver **drivers;
+    gsize n;
+    gint64 deadline;
+    gsize first_ended; /* or n */
+} AnyWait;
+
+static void wait_for_any(gpointer data) {
+    AnyWait *wait = data;
+    wait->first_ended =
+        pst_drivers_wait(wait->drivers, wait->n, pst_process_has_ended, wait->deadline);
+}
+
+static void clear_any_wait(gpointer wait) {
+    g_free(((AnyWait *)wait)->drivers);
+}
+
+static gboolean list_drivers(AnyWait *wait, ProcstartProcess *const *processes, gsize n,
+                             GError **error) {
+    for (gsize i = 0; i < n; i++) {
+        if (processes[i] == NULL)
+            continue;
+        if (!pst_driver_is_ours(&processes[i]->driver, error))
+            return FALSE;
+        wait->drivers[wait->n++] = &processes[i]->driver;
+    }
+    if (wait->n == 0)
+        g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
+                            "There is no process to wait for.");
+    return wait->n > 0;
+}
+
 gboolean procstart_process_wait_any(ProcstartProcess *const *processes, gsize n, gint64 timeout,
                                     gsize *index, GError **error) {
     g_return_val_if_fail(processes != NULL || n == 0, FALSE);
-    gint64 deadline = pst_deadline_after(timeout);
-    PstDriver **drivers = g_new(PstDriver *, n);
-    gsize n_drivers = 0;
-    gboolean ok = TRUE;
-    for (gsize i = 0; ok && i < n; i++) {
-        if (processes[i] != NULL) {
-            drivers[n_drivers++] = &processes[i]->driver;
-            ok = pst_driver_is_ours(&processes[i]->driver, error);
-        }
+    AnyWait wait = {.drivers = g_new(PstDriver *, n), .deadline = pst_deadline_after(timeout)};
+    gboolean ok = list_drivers(&wait, processes, n, error);
+    if (ok) {
+        pst_call_with_cleanup(wait_for_any, clear_any_wait, &wait);
+        ok = wait.first_ended < wait.n || pst_fail_timed_out(error, "one of the processes to end");
     }
-    if (n_drivers == 0) {
-        g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
-                            "There is no process to wait for.");
-        ok = FALSE;
-    }
-
-    gsize first = ok ? pst_drivers_wait(drivers, n_drivers, pst_process_has_ended, deadline) : 0;
-    if (ok && first == n_drivers)
-        ok = pst_fail_timed_out(error, "one of the processes to end");
-    if (ok && index != NULL)
-        for (*index = first; (PstDriver *)processes[*index] != drivers[first];)
+    if (ok && index != NULL) {
+        *index = wait.first_ended; /* NULL entries may lie before it */
+        while ((PstDriver *)processes[*index] != wait.drivers[wait.first_ended])
             ++*index;
-    g_free(drivers);
+    }
+    clear_any_wait(&wait);
     return ok;
 }
 
@@ -64,15 +86,15 @@ gboolean procstart_process_join_full(ProcstartProcess *process, const ProcstartT
         !pst_driver_enter(&process->driver, error))
         return FALSE;
     wait_entered(process, PST_NEVER, NULL);
-    GError *failure =
-        process->joined ? pst_report_joined(process->name) : pst_process_explain(process, TRUE);
+    GError *failure = process->is_joined ? pst_report_joined_twice(process->name)
+                                         : pst_process_explain(process, TRUE);
     PstFrame answer = process->answer;
     if (failure == NULL)
         process->answer = (PstFrame){.label = answer.label};
-    process->joined = TRUE;
+    process->is_joined = TRUE;
     pst_driver_leave(&process->driver);
     if (failure == NULL) {
-        failure = pst_factory_decode_result(&process->factory, task, &answer, result);
+        failure = pst_answer_decode(&process->choice, task, &answer, result);
         pst_frame_clear(&answer);
     }
     return succeed_unless(failure, error);
@@ -93,25 +115,23 @@ void procstart_process_stop(ProcstartProcess *process, gint64 grace) {
     gint64 deadline = pst_deadline_after(grace);
     if (!pst_driver_enter(&process->driver, NULL))
         return;
-    if (grace != 0 && !process->ended && pst_child_stop(process->peer.child, PST_STOP_ASK)) {
-        process->sampled_since = g_get_monotonic_time();
+    if (grace != 0 && pst_peer_ask_to_end(&process->peer))
         wait_entered(process, deadline, NULL);
-    }
     pst_process_kill(process);
     pst_driver_leave(&process->driver);
 }
 
 gint64 procstart_process_get_pid(ProcstartProcess *process) {
     g_return_val_if_fail(process != NULL, -1);
-    return process->pid;
+    return process->peer.death.pid;
 }
 
 /* What is known after the end never changes, so it is then read without the lock. */
 static gboolean get_exit(ProcstartProcess *process, PstExitKind kind, int *value) {
-    if (!procstart_process_wait(process, 0, NULL) || process->exit.kind != kind)
+    if (!procstart_process_wait(process, 0, NULL) || process->peer.death.exit.kind != kind)
         return FALSE;
     if (value != NULL)
-        *value = process->exit.value;
+        *value = process->peer.death.exit.value;
     return TRUE;
 }
 
@@ -140,8 +160,8 @@ int procstart_process_take_pipe(ProcstartProcess *process, ProcstartStream strea
     return fd;
 }
 
-/* The exit watch would not do: a child with a large result does not end until that has been read.
- */
+/* The exit watch would not do, since some systems have none, and it is ready before the output is
+ * all read. */
 gboolean procstart_process_get_pollfd(ProcstartProcess *process, GPollFD *pollfd, GError **error) {
     g_return_val_if_fail(process != NULL && pollfd != NULL, FALSE);
     if (!pst_driver_enter(&process->driver, error))
@@ -149,11 +169,11 @@ gboolean procstart_process_get_pollfd(ProcstartProcess *process, GPollFD *pollfd
     if (process->ended_flag == NULL)
         process->ended_flag = pst_flag_new(error);
     gboolean ok = process->ended_flag != NULL;
-    process->driver.eager = TRUE;
+    process->driver.has_event_loop = TRUE;
     if (ok && wait_entered(process, 0, NULL))
         pst_flag_raise(process->ended_flag);
     else if (ok)
-        ok = pst_driver_attend(&process->driver, error);
+        ok = pst_driver_use_background(&process->driver, error);
     ok = ok && pst_object_get_pollfd(process->ended_flag, pollfd, error);
     pst_driver_leave(&process->driver);
     return ok;

@@ -1,6 +1,7 @@
-/* The fork method: a copy of the caller, or of the snapshot that a pool took of it. */
-#include "methods.h"
+/* Forking the caller, once it is known that a copy can survive. */
+#include "fork.h"
 
+#include "src/config/guard.h"
 #include "src/config/lineage.h"
 
 gboolean pst_fork_check_threads(const ProcstartLauncher *launcher, const char *who, guint n_threads,
@@ -18,16 +19,13 @@ gboolean pst_fork_check_threads(const ProcstartLauncher *launcher, const char *w
     return FALSE;
 }
 
-PstChild *pst_start_by_fork(const PstFactory *factory, const PstChildSetup *setup, GError **error) {
-    if (factory->template != NULL) {
-        PstChild *child = pst_server_fork(factory->template, setup, error);
-        if (error != NULL && g_error_matches(*error, PROCSTART_ERROR, PROCSTART_ERROR_CLOSED)) {
-            g_clear_error(error);
-            g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_DIED,
-                                "The pool's template, which forks its workers, has died or is out "
-                                "of descriptors. Make a new pool.");
-        }
-        return child;
+PstChild *pst_start_by_fork(const ProcstartLauncher *launcher, const PstChildSetup *setup,
+                            GError **error) {
+    if (pst_get_child_main() == NULL) {
+        g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_INITIALIZED,
+                            "This program has not called procstart_init(). Add "
+                            "procstart_init(argc, argv) as the first line of main().");
+        return NULL;
     }
     if (!pst_guard_check_fork(error))
         return NULL;
@@ -37,7 +35,7 @@ PstChild *pst_start_by_fork(const PstFactory *factory, const PstChildSetup *setu
         g_propagate_error(error, failure);
         return NULL;
     }
-    if (!pst_fork_check_threads(factory->launcher, "This process", n_threads, error))
+    if (!pst_fork_check_threads(launcher, "This process", n_threads, error))
         return NULL;
     return pst_child_fork(setup, n_threads == 1, pst_get_child_main(), error);
 }

@@ -1,11 +1,11 @@
-/* Messages on a link. A frame is a 32-byte header, a body, and a list of objects beside them.
+/* Messages on a link. A frame is a header, a body, and a list of objects that go with them.
  *
- *   offset  0      4        5     6     7  8          12      16    24
- *           "PrSt" version  kind  skew  0  n_objects  number  size  stamp     (little-endian)
+ *   offset  0      4        5     6     7  8          12
+ *           "PrSt" version  kind  skew  0  n_objects  size (8 bytes)     (little-endian)
  *
- * The magic and the version come first in every frame, since different builds can meet. What kind,
- * number and stamp mean is up to the layer that sends them. The receiver puts the body skew bytes
- * past an aligned address, which aligns its largest run, so that decoding need not copy it. */
+ * The magic and the version come first in every frame, since different builds can meet. protocol.h
+ * has the kinds. The receiver puts the body skew bytes past an aligned address, which aligns its
+ * largest span, so that decoding need not copy it. */
 #ifndef PST_WIRE_FRAME_H
 #define PST_WIRE_FRAME_H
 
@@ -13,14 +13,12 @@
 #include "src/codec/codec.h"
 
 #define PST_FRAME_MAGIC "PrSt"
-#define PST_FRAME_VERSION 1
-#define PST_FRAME_HEADER_SIZE 32
+#define PST_FRAME_VERSION 2
+#define PST_FRAME_HEADER_SIZE 20
 #define PST_FRAME_ALIGNMENT 16
 
 typedef struct {
     guint8 kind;
-    guint32 number;
-    guint64 stamp;
 } PstLabel;
 
 /* Little-endian numbers at any address. */
@@ -36,10 +34,10 @@ typedef struct {
     gboolean begun; /* some of what is queued has been written */
 } PstOutbox;
 
-/* The size with the loans, and the skew that suits them. */
+/* The size with the borrowed spans, and the skew that suits them. */
 guint64 pst_encoded_measure(const PstEncoded *body, guint8 *skew);
 
-/* Calls take for each part of the body, loans included, in order. */
+/* Calls take for each part of the body, borrowed spans included, in order. */
 void pst_encoded_walk(const PstEncoded *body, void (*take)(PstSpan part, gpointer data),
                       gpointer data);
 
@@ -73,7 +71,6 @@ void pst_frame_clear(PstFrame *frame);
 typedef enum {
     PST_INBOX_PRIVATE, /* reads ahead; memory grows with the bytes that really arrive */
     PST_INBOX_TRUSTED, /* from the parent: reads ahead, and believes a frame's size */
-    PST_INBOX_SHARED,  /* leaves the next frame in the link, for another copy of the end */
 } PstInboxMode;
 
 /* It starts zeroed, but for the first two. */
@@ -99,6 +96,9 @@ PstIo pst_inbox_read(PstInbox *inbox, PstObject *link, gboolean block, PstFrame 
 
 /* Whether there are bytes that waiting for the link would not tell of. */
 gboolean pst_inbox_has_more(const PstInbox *inbox);
+
+/* Whether they are enough for a header, so that reading on would get somewhere. */
+gboolean pst_inbox_has_frame(const PstInbox *inbox);
 
 void pst_inbox_clear(PstInbox *inbox);
 

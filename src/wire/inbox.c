@@ -1,3 +1,4 @@
+/* Reading frames from a link, in pieces as they come. */
 #include "frame.h"
 
 #include "platform/memory.h"
@@ -31,6 +32,10 @@ gboolean pst_inbox_has_more(const PstInbox *inbox) {
     return inbox->end > inbox->start;
 }
 
+gboolean pst_inbox_has_frame(const PstInbox *inbox) {
+    return inbox->end - inbox->start >= PST_FRAME_HEADER_SIZE;
+}
+
 /* Checks as much of the opening as has arrived, so that a few stray bytes are noticed at once. */
 static gboolean check_opening(const guint8 *header, gsize size, GError **error) {
     if (memcmp(header, PST_FRAME_MAGIC, MIN(size, strlen(PST_FRAME_MAGIC))) != 0) {
@@ -51,7 +56,7 @@ static gboolean check_opening(const guint8 *header, gsize size, GError **error) 
 
 static gboolean begin_frame(PstInbox *inbox, PstObject *link, GError **error) {
     const guint8 *header = inbox->ahead + inbox->start;
-    guint64 size = pst_get_number(header + 16, 8);
+    guint64 size = pst_get_number(header + 12, 8);
     guint64 limit = MIN(inbox->limit, (guint64)G_MAXSSIZE);
     if (size > limit) {
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE,
@@ -62,8 +67,7 @@ static gboolean begin_frame(PstInbox *inbox, PstObject *link, GError **error) {
     }
 
     PstFrame *frame = &inbox->frame;
-    frame->label = (PstLabel){header[5], (guint32)pst_get_number(header + 12, 4),
-                              pst_get_number(header + 24, 8)};
+    frame->label.kind = header[5];
     frame->body.size = (gsize)size;
     gsize n_objects = (gsize)pst_get_number(header + 8, 4);
     if (n_objects > 0) {
@@ -89,10 +93,9 @@ static PstIo read_header(PstInbox *inbox, PstObject *link, gboolean block, GErro
         memmove(inbox->ahead, inbox->ahead + inbox->start, held);
         inbox->start = 0;
         inbox->end = held;
-        gsize wanted =
-            inbox->mode == PST_INBOX_SHARED ? PST_FRAME_HEADER_SIZE : sizeof inbox->ahead;
         gsize moved = 0;
-        PstIo io = pst_link_read(link, inbox->ahead + held, wanted - held, block, &moved, error);
+        PstIo io = pst_link_read(link, inbox->ahead + held, sizeof inbox->ahead - held, block,
+                                 &moved, error);
         if (io != PST_IO_DONE)
             return io;
         inbox->end += moved;

@@ -1,3 +1,4 @@
+/* Queueing frames, and writing them to a link in pieces as it takes them. */
 #include "frame.h"
 
 #include "src/loop/wait_set.h"
@@ -26,29 +27,29 @@ guint64 pst_get_number(const guint8 *at, gsize size) {
 }
 
 guint64 pst_encoded_measure(const PstEncoded *body, guint8 *skew) {
-    guint64 lent = 0;
+    guint64 borrowed = 0;
     gsize largest = 0;
     *skew = 0;
     for (guint i = 0; body->borrowed != NULL && i < body->borrowed->len; i++) {
-        const PstBorrowedSpan *loan = &g_array_index(body->borrowed, PstBorrowedSpan, i);
-        if (loan->size > largest) {
-            largest = loan->size;
-            *skew = (guint8)((0 - (loan->offset + lent)) % PST_FRAME_ALIGNMENT);
+        const PstBorrowedSpan *span = &g_array_index(body->borrowed, PstBorrowedSpan, i);
+        if (span->size > largest) {
+            largest = span->size;
+            *skew = (guint8)((0 - (span->offset + borrowed)) % PST_FRAME_ALIGNMENT);
         }
-        lent += loan->size;
+        borrowed += span->size;
     }
-    return body->size + lent;
+    return body->size + borrowed;
 }
 
 void pst_encoded_walk(const PstEncoded *body, void (*take)(PstSpan part, gpointer data),
                       gpointer data) {
     gsize done = 0;
     for (guint i = 0; body->borrowed != NULL && i < body->borrowed->len; i++) {
-        const PstBorrowedSpan *loan = &g_array_index(body->borrowed, PstBorrowedSpan, i);
-        if (loan->offset > done)
-            take((PstSpan){body->data + done, loan->offset - done}, data);
-        take((PstSpan){loan->data, loan->size}, data);
-        done = loan->offset;
+        const PstBorrowedSpan *span = &g_array_index(body->borrowed, PstBorrowedSpan, i);
+        if (span->offset > done)
+            take((PstSpan){body->data + done, span->offset - done}, data);
+        take((PstSpan){span->data, span->size}, data);
+        done = span->offset;
     }
     if (body->size > done)
         take((PstSpan){body->data + done, body->size - done}, data);
@@ -73,9 +74,7 @@ static guint8 *push_header(PstOutbox *outbox, PstLabel label, guint64 size, guin
     header[5] = label.kind;
     pst_put_number(header + 6, skew, 2);
     pst_put_number(header + 8, objects != NULL ? objects->len : 0, 4);
-    pst_put_number(header + 12, label.number, 4);
-    pst_put_number(header + 16, size, 8);
-    pst_put_number(header + 24, label.stamp, 8);
+    pst_put_number(header + 12, size, 8);
     push(outbox, (Piece){{header, PST_FRAME_HEADER_SIZE + extra},
                          objects != NULL && objects->len > 0 ? objects : NULL,
                          g_free,

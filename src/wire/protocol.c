@@ -1,9 +1,53 @@
+/* Writing and reading the messages. What they hold crosses like any other described value. */
 #include "protocol.h"
 
 #include <string.h>
 
 #define MAX_MESSAGE ((gsize)16 << 20)
 #define MAX_DOMAIN ((gsize)1024)
+#define FAILURE_OVERHEAD ((gsize)64)
+
+/* The domain goes by name, since a quark's number means nothing in another process. */
+typedef struct {
+    guint32 stage;
+    char *domain;
+    gint32 code;
+    char *message;
+} PstFailure;
+
+PROCSTART_DEFINE_STRUCT(PstFailure, PROCSTART_FIELD(PstFailure, stage, uint32),
+                        PROCSTART_FIELD(PstFailure, domain, string),
+                        PROCSTART_FIELD(PstFailure, code, int32),
+                        PROCSTART_FIELD(PstFailure, message, string));
+
+void pst_notice_add(PstOutbox *outbox, PstFrameKind kind) {
+    pst_outbox_add_copy(outbox, (PstLabel){.kind = (guint8)kind}, NULL, 0);
+}
+
+static void free_body(gpointer body) {
+    pst_encoded_clear(body);
+    g_free(body);
+}
+
+void pst_message_add(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *type,
+                     const void *value, PstObject *object) {
+    PstEncoded *body = g_new0(PstEncoded, 1);
+    pst_encode(type, value, 0, G_MAXUINT64, body, NULL);
+    if (object != NULL) {
+        body->objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
+        g_ptr_array_add(body->objects, pst_object_ref(object));
+    }
+    pst_outbox_add(outbox, (PstLabel){.kind = (guint8)kind}, body, free_body, body);
+}
+
+void pst_count_add(PstOutbox *outbox, PstFrameKind kind, guint32 count) {
+    pst_message_add(outbox, kind, PROCSTART_TYPE(uint32), &count, NULL);
+}
+
+guint32 pst_count_read(const PstFrame *frame) {
+    guint32 count;
+    return pst_decode(PROCSTART_TYPE(uint32), &frame->body, 0, &count, NULL) ? count : G_MAXUINT32;
+}
 
 void pst_task_add(PstOutbox *outbox, const ProcstartTask *task) {
     gsize size;
@@ -21,35 +65,33 @@ const char *pst_stage_describe(guint stage) {
     return names[stage < G_N_ELEMENTS(names) ? stage : PST_STAGE_RUNNING];
 }
 
-/* A FAILURE's number is the stage, its stamp the code, and its body the domain, a NUL and the
- * message. A quark's number means nothing in another process. */
+static char *copy_at_most(const char *text, gsize most) {
+    return text != NULL ? g_strndup(text, MIN(strlen(text), most)) : g_strdup("");
+}
+
 void pst_failure_add(PstOutbox *outbox, PstStage stage, const GError *failure) {
-    const char *domain = g_quark_to_string(failure->domain);
-    const char *message = failure->message != NULL ? failure->message : "";
-    GString *body = g_string_truncate(g_string_new(domain), MAX_DOMAIN);
-    g_string_append_len(g_string_append_c(body, '\0'), message,
-                        (gssize)MIN(strlen(message), MAX_MESSAGE));
-    pst_outbox_add_copy(outbox, (PstLabel){PST_FRAME_FAILURE, stage, (guint32)failure->code},
-                        body->str, body->len);
-    g_string_free(body, TRUE);
+    PstFailure body = {stage, copy_at_most(g_quark_to_string(failure->domain), MAX_DOMAIN),
+                       failure->code, copy_at_most(failure->message, MAX_MESSAGE)};
+    pst_message_add(outbox, PST_FRAME_FAILURE, PROCSTART_TYPE(PstFailure), &body, NULL);
+    procstart_clear(PstFailure, &body);
 }
 
 GError *pst_failure_read(const PstFrame *frame, PstStage *stage) {
-    const char *domain = (const char *)frame->body.data;
-    const char *end = memchr(domain, '\0', MIN(frame->body.size, MAX_DOMAIN + 1));
-    *stage = (PstStage)MIN(frame->label.number, PST_STAGE_ENCODING_RESULT);
-    if (end == NULL) {
+    PstFailure body;
+    GError *failure = NULL;
+    if (pst_decode(PROCSTART_TYPE(PstFailure), &frame->body, 0, &body, NULL) &&
+        body.domain != NULL && strlen(body.domain) <= MAX_DOMAIN && body.message != NULL) {
+        *stage = (PstStage)MIN(body.stage, PST_STAGE_ENCODING_RESULT);
+        failure = g_error_new_literal(g_quark_from_string(body.domain), body.code, body.message);
+    } else {
         *stage = PST_STAGE_DECODING_RESULT;
-        return g_error_new_literal(PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
-                                   "The child's error is malformed.");
+        failure = g_error_new_literal(PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,
+                                      "The child's error is malformed.");
     }
-    char *message = g_strndup(end + 1, frame->body.size - (gsize)(end + 1 - domain));
-    GError *failure = g_error_new_literal(g_quark_from_string(domain),
-                                          (gint32)(guint32)frame->label.stamp, message);
-    g_free(message);
+    procstart_clear(PstFailure, &body);
     return failure;
 }
 
 guint64 pst_frame_limit(guint64 size_limit) {
-    return MAX(size_limit, MAX_MESSAGE + MAX_DOMAIN + 1);
+    return MAX(size_limit, MAX_MESSAGE + MAX_DOMAIN + FAILURE_OVERHEAD);
 }

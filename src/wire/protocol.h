@@ -5,7 +5,7 @@
  *
  *   task:    TASK, VALUE  ->  VALUE or FAILURE
  *   server:               ->  READY or FAILURE, and then the platform's own requests
- *   worker:  see src/pool/area.h
+ *   worker:  see src/pool/transport/worker_memory.h
  */
 #ifndef PST_WIRE_PROTOCOL_H
 #define PST_WIRE_PROTOCOL_H
@@ -18,8 +18,24 @@ typedef enum {
     PST_FRAME_VALUE,
     PST_FRAME_FAILURE,
     PST_FRAME_READY,
-    PST_FRAME_FIRST_OF_POOL,
+    PST_FRAME_WORKER_SETUP,
+    PST_FRAME_WAKE,
+    PST_FRAME_QUIT,
+    PST_FRAME_RETIRING,       /* a worker has grown too large, and exits by itself */
+    PST_FRAME_MEMORY_CORRUPT, /* with the number of the first item that the worker has not run */
 } PstFrameKind;
+
+/* Queues a frame that says nothing but its kind. */
+void pst_notice_add(PstOutbox *outbox, PstFrameKind kind);
+
+/* Queues a frame that holds a copy of a described value, and the object unless that is NULL. If
+ * memory is short the frame is empty, and its reader fails. */
+void pst_message_add(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *type,
+                     const void *value, PstObject *object);
+
+/* A frame that holds one number. A malformed one reads as G_MAXUINT32. */
+void pst_count_add(PstOutbox *outbox, PstFrameKind kind, guint32 count);
+guint32 pst_count_read(const PstFrame *frame);
 
 /* Queues a TASK frame, for a task that pst_task_describe() has accepted. */
 void pst_task_add(PstOutbox *outbox, const ProcstartTask *task);

@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -187,6 +188,19 @@ WRAP(ssize_t, recvmsg, int fd, struct msghdr *message, int flags) {
     if (size > 0 && message->msg_controllen > 0 && FAULT("SCM_RIGHTS", EMFILE, EMFILE, 0))
         drop_descriptors(message);
     return size;
+}
+
+WRAP(int, epoll_create1, int flags) {
+    return FAULT("epoll_create1", EMFILE, ENOMEM, 0) ? -1 : REAL(epoll_create1)(flags);
+}
+
+WRAP(int, epoll_ctl, int poller, int operation, int fd, struct epoll_event *event) {
+    gboolean fails = operation == EPOLL_CTL_ADD && FAULT("epoll_ctl", ENOMEM, ENOSPC, 0);
+    return fails ? -1 : REAL(epoll_ctl)(poller, operation, fd, event);
+}
+
+WRAP(int, epoll_wait, int poller, struct epoll_event *events, int most, int timeout) {
+    return FAULT("epoll_wait", 0, 0, EINTR) ? -1 : REAL(epoll_wait)(poller, events, most, timeout);
 }
 
 WRAP(int, poll, struct pollfd *fds, nfds_t n, int timeout) {

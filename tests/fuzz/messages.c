@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define AS_FRAMES 0x80
-#define AS_SHARED 0x40
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size);
@@ -158,8 +157,7 @@ gboolean __wrap_pst_link_claim(G_GNUC_UNUSED PstObject *link, G_GNUC_UNUSED gsiz
 }
 
 static void try_frames(guint8 choice, const guint8 *data, gsize size) {
-    PstInbox inbox = {.mode = choice & AS_SHARED ? PST_INBOX_SHARED : PST_INBOX_PRIVATE,
-                      .limit = PST_DEFAULT_SIZE_LIMIT};
+    PstInbox inbox = {.mode = PST_INBOX_PRIVATE, .limit = PST_DEFAULT_SIZE_LIMIT};
     GError *error = NULL;
     PstIo io = PST_IO_AGAIN;
     stream.data = data;
@@ -195,7 +193,7 @@ static void write_seed(const char *folder, guint8 choice, const void *value) {
                               (n_seeds % 3 == 0 ? PST_CODEC_NAMED : 0));
     guint8 header[PST_FRAME_HEADER_SIZE] = PST_FRAME_MAGIC;
     header[strlen(PST_FRAME_MAGIC)] = PST_FRAME_VERSION;
-    pst_put_number(header + 16, g_bytes_get_size(body), 8);
+    pst_put_number(header + 12, g_bytes_get_size(body), 8);
 
     GByteArray *seed = g_byte_array_append(g_byte_array_new(), &choice, 1);
     if (choice & AS_FRAMES)
