@@ -66,7 +66,7 @@ static void discard_what_nobody_needs(ProcstartChannel *channel) {
     if (!pst_channel_check_usable(channel, NULL) || !pst_link_is_closed(channel->link))
         return;
     pst_queue_discard(&channel->out);
-    if (!pst_queue_is_staging(&channel->in) && pst_queue_is_empty(&channel->in))
+    if (!pst_queue_is_staging(&channel->in) && pst_queue_count_used(&channel->in) == 0)
         pst_queue_discard(&channel->in);
 }
 

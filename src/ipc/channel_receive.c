@@ -154,8 +154,10 @@ static gboolean decode(const Receiving *receiving, void *value, GError **error) 
 
 static PstIo try_to_receive(Receiving *receiving, void *value, gint64 deadline, GError **error) {
     guint64 *word = &receiving->channel->in.state->receiver;
-    if (!pst_holder_take(word, deadline))
+    if (!pst_holder_take(word, deadline)) {
+        receiving->thorough = TRUE; /* the time is up, so there is no second try */
         return PST_IO_AGAIN;
+    }
     pst_cancel_defer();
     PstIo io = take_message(receiving, error);
     pst_holder_leave(word);
@@ -173,7 +175,7 @@ static void spin_while_empty(ProcstartChannel *channel, gint64 deadline) {
     if (pst_queue_has_known_record(queue))
         return;
     guint32 tail = pst_atomic_load(&queue->state->tail);
-    if (pst_queue_is_empty(queue))
+    if (pst_queue_count_used(queue) == 0)
         pst_spinner_await_change(&channel->for_messages, &queue->state->tail, tail, deadline);
 }
 

@@ -11,12 +11,15 @@
 
 #include <string.h>
 
-/* A ring holds at least this many messages of any size. One in a block takes up a share too, so
- * that a slow receiver holds its sender up before that has taken much memory. */
-#define SHARES 7
+/* A ring is counted in shares. A message of up to one share always goes in it. A message in a block
+ * takes up one too, so that a slow receiver holds its sender up before that has taken much memory.
+ * In between, the ring is faster, but such messages may fill only a part of it, of which two must
+ * fit. That leaves room for seven messages of any sizes. */
+#define SHARES 14
+#define SHARES_FOR_MEDIUM 9
 
-/* With this many blocks under way the receiver has work enough, and a sender would rather wait for
- * one of them, for about as long as making another would take. */
+/* With this many messages under way the receiver has work enough. A sender would rather wait for
+ * their memory then, for about as long as making a block would take. */
 #define ENOUGH_BLOCKS 2
 #define FRESH_BYTES_PER_MICROSECOND 1000
 
@@ -64,16 +67,34 @@ static gboolean await_progress(Sending *sending, guint32 head, gint64 deadline) 
     return TRUE;
 }
 
+static gint64 get_end_of_patience(const Sending *sending) {
+    gint64 end = pst_deadline_after((gint64)(sending->size / FRESH_BYTES_PER_MICROSECOND));
+    return MIN(end, sending->deadline);
+}
+
+static gboolean suits_the_ring(Sending *sending) {
+    const PstQueue *queue = &sending->channel->out;
+    guint64 span = sending->size + PST_MAX_OVERHEAD;
+    guint32 part = get_share(queue) * SHARES_FOR_MEDIUM;
+    if (span <= get_share(queue) || span > part / 2)
+        return span <= get_share(queue);
+    for (gint64 deadline = get_end_of_patience(sending);;) {
+        guint32 head = get_head(sending);
+        if (pst_queue_count_used(queue) + span <= part)
+            return TRUE;
+        if (!await_progress(sending, head, deadline))
+            return FALSE;
+    }
+}
+
 static gboolean reuse_block(Sending *sending) {
-    gint64 cost = (gint64)(sending->size / FRESH_BYTES_PER_MICROSECOND);
-    gint64 deadline = pst_deadline_after(cost);
+    gint64 deadline = get_end_of_patience(sending);
     for (;;) {
         guint n_busy;
         guint32 head = get_head(sending);
         if (pst_blocks_reuse(&sending->channel->out, sending->size, &sending->block, &n_busy))
             return TRUE;
-        if (n_busy < ENOUGH_BLOCKS ||
-            !await_progress(sending, head, MIN(deadline, sending->deadline)))
+        if (n_busy < ENOUGH_BLOCKS || !await_progress(sending, head, deadline))
             return FALSE;
     }
 }
@@ -173,19 +194,21 @@ static gboolean prepare(Sending *sending) {
     }
     sending->adds_objects = sending->encoded.objects != NULL && sending->encoded.objects->len > 0;
     sending->size = pst_encoded_measure(&sending->encoded, &sending->skew);
-    return sending->size + PST_MAX_OVERHEAD <= get_share(&sending->channel->out) ||
-           fill_block(sending);
+    return suits_the_ring(sending) || fill_block(sending);
 }
 
 static void send_message(gpointer data) {
     Sending *sending = data;
-    if (!prepare(sending) || (sending->io = try_to_send(sending)) != PST_IO_AGAIN)
+    if (!prepare(sending))
         return;
-    for (;;) {
+
+    /* The first try spares the look at the head, which would slow the receiver. */
+    sending->io = try_to_send(sending);
+    while (sending->io == PST_IO_AGAIN && g_get_monotonic_time() < sending->deadline) {
         guint32 head = get_head(sending);
         sending->io = try_to_send(sending);
-        if (sending->io != PST_IO_AGAIN || !await_progress(sending, head, sending->deadline))
-            return;
+        if (sending->io == PST_IO_AGAIN)
+            await_progress(sending, head, sending->deadline);
     }
 }
 

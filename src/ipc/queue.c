@@ -37,9 +37,9 @@ gboolean pst_queue_reserve_more(PstQueue *queue, guint32 size, GError **error) {
     return TRUE;
 }
 
-gboolean pst_queue_is_empty(const PstQueue *queue) {
+guint32 pst_queue_count_used(const PstQueue *queue) {
     guint32 head = pst_word_get(&queue->state->head);
-    return pst_queue_get_distance(head, pst_word_get(&queue->state->tail)) == 0;
+    return pst_queue_get_distance(head, pst_word_get(&queue->state->tail));
 }
 
 gboolean pst_queue_has_known_record(const PstQueue *queue) {

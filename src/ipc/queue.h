@@ -116,7 +116,8 @@ void pst_queue_tidy_link(PstQueue *queue);
 
 /* ---- with neither ---- */
 
-gboolean pst_queue_is_empty(const PstQueue *queue);
+/* In bytes. */
+guint32 pst_queue_count_used(const PstQueue *queue);
 
 /* Whether receivers know of a record without a look at the tail, which would slow the sender. */
 gboolean pst_queue_has_known_record(const PstQueue *queue);

@@ -5,6 +5,14 @@
  * asks the link if this many microseconds have passed, which is less than a wait for a process. */
 #define CHECK_INTERVAL 20
 
+/* The receivers may be asleep. A token of any kind makes them look, and find the damage too. */
+static PstIo raise_alarm(PstQueue *queue, GError **error) {
+    gsize moved;
+    pst_word_set(&queue->state->magic, 0);
+    pst_link_write(queue->link, &(PstSpan){"", 1}, 1, NULL, 0, &moved, NULL);
+    return pst_queue_fail_overwritten(error);
+}
+
 static gboolean is_closed(PstQueue *queue) {
     if (!(pst_word_get(&queue->state->tail) & PST_BATCH_OPEN) ||
         g_get_monotonic_time() - queue->checked_at < CHECK_INTERVAL)
@@ -49,7 +57,7 @@ static PstIo find_room(PstQueue *queue, PstRecord *record, GError **error) {
     guint32 head = pst_word_get(&state->head);
     used = pst_queue_get_distance(head, record->position);
     if (used > queue->capacity)
-        return pst_queue_fail_overwritten(error);
+        return raise_alarm(queue, error);
     pst_word_set(&state->known_head, head);
     if (used == 0) {
         pst_word_set(&state->origin, record->position);
@@ -60,7 +68,7 @@ static PstIo find_room(PstQueue *queue, PstRecord *record, GError **error) {
 
 PstIo pst_queue_begin(PstQueue *queue, PstRecord *record, guint32 least_span, GError **error) {
     if (pst_word_get(&queue->state->magic) != PST_QUEUE_MAGIC)
-        return pst_queue_fail_overwritten(error);
+        return raise_alarm(queue, error);
     if (is_closed(queue))
         return PST_IO_CLOSED;
     PstIo io = finish_for_the_dead(queue, error);

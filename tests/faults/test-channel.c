@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define SMALL 100
-#define LARGE 100000          /* it goes in a block */
+#define LARGE 200000          /* it goes in a block */
 #define VAST ((gsize)4 << 20) /* the OS is asked first whether it has room */
 #define MANY 250              /* more descriptors than one message of the OS holds */
 
@@ -144,7 +144,7 @@ SWEEP(a_polled_channel_that_fills_up_survives_each_fault) {
 
     if (!procstart_channel_new_pair(&from, &to, error))
         return FALSE;
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < 12; i++)
         sent += procstart_channel_send(from, bytes, &large, 0, NULL);
     faults_begin();
     if (!procstart_channel_get_pollfd(to, &pollfd, error))

@@ -36,8 +36,8 @@ static void judge(Story *story, gboolean ok, GError *error) {
 }
 
 static void send_note(Story *story, Step step) {
-    static const guint8 zeros[1 << 17];
-    gsize size = (gsize)step.place * 2 >> step.detail % 16;
+    static const guint8 zeros[1 << 18];
+    gsize size = (gsize)step.place * 4 >> step.detail % 16;
     g_autoptr(GBytes) text = g_bytes_new_static(zeros, size);
     const Note note = {text, step.detail >= 224 ? story->object : NULL};
     GError *error = NULL;

@@ -61,7 +61,8 @@ PROCSTART_DEFINE_STRUCT(Letter, PROCSTART_FIELD(Letter, life, int),
 
 /* A third of the senders mix in blocks, and a third objects. */
 static gsize get_size(int life, int serial) {
-    return life % 3 == 1 && serial % 4 == 3 ? 90000 : (gsize)(serial * 37 % 3000);
+    return life % 3 == 1 && serial % 4 == 3 ? (gsize)(serial % 8 * 30000)
+                                            : (gsize)(serial * 37 % 3000);
 }
 
 static gboolean has_object(int life, int serial) {

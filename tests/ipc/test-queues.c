@@ -6,7 +6,7 @@ enum {
     N_RECEIVERS = 3
 };
 
-/* Every 50th goes in a block. */
+/* Some are large, and some of those go in a block. */
 typedef struct {
     int sender, serial;
     GBytes *ballast;
@@ -15,7 +15,7 @@ PROCSTART_DEFINE_STRUCT(Job, PROCSTART_FIELD(Job, sender, int), PROCSTART_FIELD(
                         PROCSTART_FIELD(Job, ballast, bytes));
 
 static gsize get_ballast_size(int serial) {
-    return serial % 50 == 49 ? 100000 : (gsize)serial % 700;
+    return serial % 50 == 49 ? (gsize)serial % 3 * 100000 : (gsize)serial % 700;
 }
 
 typedef struct {
@@ -146,7 +146,7 @@ TEST(each_message_of_many_threads_reaches_one_of_many_in_order) {
 }
 
 TEST(a_channel_holds_seven_messages_of_any_size_and_thousands_of_small_ones) {
-    static const gsize sizes[] = {30000, 65536, 74600, 74700, 74800, 1 << 20};
+    static const gsize sizes[] = {30000, 37200, 37300, 65536, 112000, 168000, 169000, 1 << 20};
     GError *error = NULL;
 
     for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {

@@ -40,6 +40,24 @@ TEST(a_channel_that_is_overwritten_whole_fails_calls_that_would_wait_for_ever) {
     }
 }
 
+static gpointer receive_error(gpointer channel) {
+    GError *error = NULL;
+
+    procstart_channel_receive((ProcstartChannel *)channel, none, NULL, -1, &error);
+    return error;
+}
+
+TEST(a_sender_that_finds_damage_wakes_the_receivers_to_it) {
+    g_auto(Pair) pair = new_pair();
+    GThread *receiver = g_thread_new("receiver", receive_error, pair.far);
+
+    g_usleep(10000);
+    pst_word_set(&pair.far->in.state->tail, PST_BATCH_OPEN | PST_POSITION_MASK / 2);
+    ck_assert(!procstart_channel_send(pair.near, none, NULL, -1, NULL));
+    GError *error = g_thread_join(receiver);
+    ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE, "overwritten");
+}
+
 TEST(a_word_that_names_no_living_process_holds_nobody_up) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_auto(Pair) pair = new_pair();
