@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #define BATCH 240
 #define PER_CARRIER ((gsize)BATCH * 64)
@@ -312,7 +313,16 @@ PstIo pst_link_peek(PstObject *link, guint8 *byte, GError **error) {
 gboolean pst_link_is_closed(PstObject *link) {
     struct pollfd item = {link->fd, POLLIN, 0};
     pst_transit_sweep();
-    return link->fd < 0 || (poll(&item, 1, 0) == 1 && (item.revents & POLLHUP));
+    return link->fd < 0 || (poll(&item, 1, 0) == 1 &&
+                            ((item.revents & POLLHUP) || pst_os_has_hung_up_silently(link->fd)));
+}
+
+/* gVisor cuts the list of descriptors short without a word. */
+static gboolean has_no_descriptor_left(const PstObject *link) {
+    int spare = fcntl(link->fd, F_DUPFD_CLOEXEC, 0);
+    if (spare >= 0)
+        close(spare);
+    return spare < 0;
 }
 
 static gboolean claim_batch(PstObject *link, gsize n, GPtrArray *objects, GError **error) {
@@ -322,7 +332,7 @@ static gboolean claim_batch(PstObject *link, gsize n, GPtrArray *objects, GError
 
     gboolean has_receipt = arrival->len == n + 1;
     gboolean whole = arrival->len == n || has_receipt;
-    if (arrival->len == 0) {
+    if (arrival->len == 0 || (arrival->len < n && has_no_descriptor_left(link))) {
         errno = EMFILE;
         pst_fail_errno(error, PROCSTART_ERROR_IO, "receive the message's descriptors");
     } else if (!whole) {

@@ -33,6 +33,8 @@ TEST(memory_that_could_shrink_is_refused) {
 
 TEST(memory_that_cost_its_sender_nothing_is_refused) {
     g_autoptr(GError) error = NULL;
+    if (test_is_under("gvisor"))
+        SKIP("gVisor counts a file's holes as blocks");
     ck_assert(!is_accepted(FALSE, F_SEAL_SHRINK, &error));
     ck_assert(g_error_matches(error, PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE));
 }

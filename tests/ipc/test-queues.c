@@ -281,6 +281,8 @@ TEST(sends_wait_before_descriptors_in_transit_run_out_and_pools_go_on) {
     GError *error = NULL;
     int result;
 
+    if (test_is_under("gvisor"))
+        SKIP("gVisor does not limit the descriptors in transit");
     set_limit(RLIMIT_NOFILE, 256);
     if (getuid() == 0 && setuid(54000 + (uid_t)getpid() % 1000) != 0)
         SKIP("cannot become another user");
