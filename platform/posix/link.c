@@ -113,12 +113,13 @@ static PstIo write_batch(PstObject *link, const PstSpan *spans, gsize n_spans,
     return PST_IO_DONE;
 }
 
-/* A receipt, if one is needed (see transit.h), goes after the objects. */
+/* Sends the first n objects. The rest are inside those, and may need keeping too (see transit.h).
+ * The receipt, if there is one, goes last. */
 static PstIo write_kept(PstObject *link, const PstSpan *spans, gsize n_spans,
-                        PstObject *const *objects, gsize n, PstObject *const *kept, gsize n_kept,
-                        gsize *moved, GError **error) {
+                        PstObject *const *objects, gsize n, gsize n_in_all, gsize *moved,
+                        GError **error) {
     PstObject *batch[BATCH + 1];
-    if (!pst_transit_keep(link, kept, n_kept, &batch[n], error))
+    if (!pst_transit_keep(link, objects, n_in_all, &batch[n], error))
         return PST_IO_FAILED;
     if (batch[n] == NULL)
         return write_batch(link, spans, n_spans, objects, n, moved, error);
@@ -168,8 +169,7 @@ PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
     if (!check_open(&link, 1, error) || !check_open(objects, n_objects, error))
         return PST_IO_FAILED;
     if (n_objects <= BATCH)
-        return write_kept(link, spans, n_spans, objects, n_objects, objects, n_objects, moved,
-                          error);
+        return write_kept(link, spans, n_spans, objects, n_objects, n_objects, moved, error);
     if (n_objects > PER_CARRIER * BATCH) {
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE,
                     "One message cannot hold %" G_GSIZE_FORMAT " descriptors.", n_objects);
@@ -192,7 +192,7 @@ PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
         g_ptr_array_add(all, pst_object_ref(objects[i]));
     PstObject *const *list = (PstObject *const *)all->pdata;
     if (io == PST_IO_DONE)
-        io = write_kept(link, spans, n_spans, list, n_carriers, list, all->len, moved, error);
+        io = write_kept(link, spans, n_spans, list, n_carriers, all->len, moved, error);
     g_ptr_array_unref(all);
     return io;
 }

@@ -15,7 +15,6 @@ typedef enum {
     PST_OBJECT_LOCAL,
 } PstObjectKind;
 
-#define PST_KIND_LINK PST_OBJECT_LINK
 #define PST_KIND_LOCAL PST_OBJECT_LOCAL
 
 /* The handles of a link end. Every other object has at most one that travels, at index 0. */

@@ -23,7 +23,7 @@ set_tests_properties(fuzz PROPERTIES LABELS fuzz TIMEOUT 0
                      ENVIRONMENT "FUZZ_SEEDS=${corpus};G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
 
 file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ipc/*.c)
-add_executable(fuzz-channel channel.c ../ipc/scribble.c ${fuzzed})
+add_executable(fuzz-channel scribbles.c ../ipc/scribble.c ${fuzzed})
 target_include_directories(fuzz-channel PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(fuzz-channel PRIVATE ${sanitizers})
 target_link_options(fuzz-channel PRIVATE ${sanitizers})
