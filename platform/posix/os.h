@@ -66,6 +66,9 @@ guint pst_os_count_cpus(void);
 /* Appends the traits that POSIX has no cheap or safe call for. */
 void pst_os_append_traits(GByteArray *traits);
 
+/* From traits.c, for that call to use where the OS has no better way. */
+void pst_append_mask_and_ignored_signals(GByteArray *traits);
+
 /* Notes what pst_os_self_command() needs from the time of main(). */
 void pst_os_self_init(int argc);
 

@@ -21,6 +21,19 @@ static void append_groups(GByteArray *traits) {
     g_free(groups);
 }
 
+void pst_append_mask_and_ignored_signals(GByteArray *traits) {
+    /* The umask can only be read by setting it. In between it is the strictest useful one. */
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    umask(mask);
+    g_byte_array_append(traits, (const guint8 *)&mask, sizeof mask);
+
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        guint8 ignored = sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+        g_byte_array_append(traits, &ignored, 1);
+    }
+}
+
 GBytes *pst_fork_get_traits(void) {
     GByteArray *traits = g_byte_array_sized_new(1024);
     struct stat root = {.st_ino = 0};

@@ -247,6 +247,8 @@ TEST_BOTH(a_child_started_as_root_still_dies_with_its_handle) {
 }
 
 TEST_BOTH(running_out_of_processes_is_a_clean_error) {
+    if (test_is_under("gvisor"))
+        SKIP("gVisor does not enforce RLIMIT_NPROC");
     GError *error = NULL;
 
     if (test_is_under("tsan") || test_is_under("qemu"))

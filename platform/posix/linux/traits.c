@@ -1,3 +1,4 @@
+/* The traits that Linux tells through /proc. */
 #include "../os.h"
 #include "proc.h"
 
@@ -5,6 +6,14 @@
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
+
+/* The status file of gVisor, of WSL1 and of Linux before 4.7 lacks some of these. */
+static void append_what_calls_tell(GByteArray *traits) {
+    cpu_set_t cpus;
+    pst_append_mask_and_ignored_signals(traits);
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        g_byte_array_append(traits, (const guint8 *)&cpus, sizeof cpus);
+}
 
 static void append_status(GByteArray *traits) {
     static const char keys[][16] = {
@@ -15,6 +24,8 @@ static void append_status(GByteArray *traits) {
         for (gsize i = 0; i < G_N_ELEMENTS(keys); i++)
             if (line[0] == keys[i][0] && g_str_has_prefix(line, keys[i]))
                 g_byte_array_append(traits, (const guint8 *)line, (guint)(end - line));
+    if (status == NULL || strstr(status, "\nUmask:") == NULL || strstr(status, "\nSigIgn:") == NULL)
+        append_what_calls_tell(traits);
     g_free(status);
 }
 

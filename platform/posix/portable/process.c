@@ -28,16 +28,7 @@ guint pst_os_count_cpus(void) {
 }
 
 void pst_os_append_traits(GByteArray *traits) {
-    /* The umask can only be read by setting it. In between it is the strictest useful one. */
-    mode_t mask = umask(S_IRWXG | S_IRWXO);
-    umask(mask);
-    g_byte_array_append(traits, (const guint8 *)&mask, sizeof mask);
-
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        guint8 ignored = sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-        g_byte_array_append(traits, &ignored, 1);
-    }
+    pst_append_mask_and_ignored_signals(traits);
 }
 
 void pst_os_self_init(int argc) {
