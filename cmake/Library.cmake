@@ -54,8 +54,14 @@ else()
     endif()
 endif()
 
-add_library(procstart SHARED ${sources})
 add_library(procstart_static STATIC ${sources})
+if(NOT WIN32 AND CMAKE_BUILD_TYPE MATCHES "^(None|Debug)$")
+    # With neither exports to mark nor link-time optimisation, one set of objects serves both.
+    add_library(procstart SHARED $<TARGET_OBJECTS:procstart_static>)
+    add_dependencies(procstart procstart_static)
+else()
+    add_library(procstart SHARED ${sources})
+endif()
 foreach(library procstart procstart_static)
     add_library(procstart::${library} ALIAS ${library})
     target_include_directories(${library}

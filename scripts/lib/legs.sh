@@ -33,7 +33,7 @@ END
 }
 
 # Half the time to compile, for a leg that is not about the optimiser.
-lightly_optimised=(-DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1)
+lightly_optimised=(-DCMAKE_BUILD_TYPE=None '-DCMAKE_C_FLAGS=-O1 -g1')
 
 # Notes what the table will say of this leg, should it get no further.
 if_it_ends_now() { echo "$1" >"$results/$leg.status"; }
