@@ -1,5 +1,97 @@
-#include <procstart/error.h>
+/* The library's error domain, which is one of GLib's extended ones. */
+#include "error.h"
 
+#include "module.h"
+
+#include <procstart/registry.h>
+#include <string.h>
+
+#define DOMAIN_NAME "procstart-error-quark"
+
+/* This quark exists once some copy of the library has given the domain its facts. */
+#define EXTENDED_MARK "procstart-error-has-facts"
+
+G_STATIC_ASSERT(sizeof(PstErrorFacts) <= 64);
+#define FACTS_SIZE 64 /* a multiple of the alignment that GLib rounds it up to */
+
+static GQuark domain;
+static gboolean has_facts;
+
+PstBacktrace *pst_backtrace_new(char *record) {
+    PstBacktrace *backtrace = g_atomic_rc_box_new0(PstBacktrace);
+    backtrace->record = record;
+    return backtrace;
+}
+
+static void clear_backtrace(gpointer data) {
+    PstBacktrace *backtrace = data;
+    g_free(backtrace->record);
+    g_free(backtrace->text);
+}
+
+void pst_backtrace_unref(PstBacktrace *backtrace) {
+    if (backtrace != NULL)
+        g_atomic_rc_box_release_full(backtrace, clear_backtrace);
+}
+
+/* GLib puts the private part just before the GError. */
+static PstErrorFacts *locate_facts(const GError *error) {
+    return (PstErrorFacts *)((guintptr)error - FACTS_SIZE);
+}
+
+static void init_facts(GError *error) {
+    memset(locate_facts(error), 0, FACTS_SIZE);
+}
+
+static void copy_facts(const GError *from, GError *to) {
+    PstErrorFacts *facts = locate_facts(to);
+    *facts = *locate_facts(from);
+    if (facts->backtrace != NULL)
+        g_atomic_rc_box_acquire(facts->backtrace);
+}
+
+static void clear_facts(GError *error) {
+    pst_backtrace_unref(locate_facts(error)->backtrace);
+}
+
+/* A domain can be extended only once, and only while it has no errors. If its name is known
+ * already, another copy of the library was here first. That of 0.1.0 leaves the domain without
+ * facts. */
+static void register_domain(void) {
+    if (g_quark_try_string(DOMAIN_NAME) == 0) {
+        g_free(pst_module_pin(&domain)); /* GLib keeps our functions for good */
+        g_error_domain_register_static(DOMAIN_NAME, FACTS_SIZE, init_facts, copy_facts,
+                                       clear_facts);
+        g_quark_from_static_string(EXTENDED_MARK);
+    }
+    has_facts = g_quark_try_string(EXTENDED_MARK) != 0;
+    domain = g_quark_try_string(DOMAIN_NAME);
+}
+
+/* In a static program another constructor may get here first. */
 GQuark procstart_error_quark(void) {
-    return g_quark_from_static_string("procstart-error-quark");
+    if (domain == 0)
+        register_domain();
+    return domain;
+}
+
+/* It cannot wait for the first use, since a decoded error names its domain by a string. */
+PROCSTART_CONSTRUCTOR_(pst_register_error_domain) {
+    procstart_error_quark();
+}
+
+PstErrorFacts *pst_error_get_facts(const GError *error) {
+    return error != NULL && error->domain == PROCSTART_ERROR && has_facts ? locate_facts(error)
+                                                                          : NULL;
+}
+
+void pst_error_set_errno(GError **error, int number) {
+    PstErrorFacts *facts = error != NULL ? pst_error_get_facts(*error) : NULL;
+    if (facts != NULL)
+        facts->errno_value = number;
+}
+
+int procstart_error_get_errno(const GError *error) {
+    const PstErrorFacts *facts = pst_error_get_facts(error);
+    return facts != NULL ? facts->errno_value : 0;
 }

@@ -32,6 +32,11 @@ typedef enum {
     PROCSTART_ERROR_IO,                 /* any other failure of a system call */
 } ProcstartError;
 
+/** The errno of the system call whose failure caused the error; on Windows, the one nearest to the
+ * system's code. It is 0 if there was none, for NULL, and for an error of another domain. A copy of
+ * the error has it too. Since 0.2.0. */
+PROCSTART_API_ int procstart_error_get_errno(const GError *error);
+
 G_END_DECLS
 
 #endif

@@ -1,3 +1,5 @@
+/* Turning errno into a GError. */
+#include "platform/error.h"
 #include "posix.h"
 
 static const char *hint_for(int number) {
@@ -23,6 +25,7 @@ gboolean pst_fail_errno(GError **error, ProcstartError code, const char *what, .
     va_end(arguments);
     g_set_error(error, PROCSTART_ERROR, (int)code, "Cannot %s: %s.%s", action, g_strerror(number),
                 hint_for(number));
+    pst_error_set_errno(error, number);
     g_free(action);
     return FALSE;
 }

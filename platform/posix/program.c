@@ -1,6 +1,7 @@
 /* Finding the file that a child is to run. */
 #include "libc.h"
 #include "os.h"
+#include "platform/error.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -50,11 +51,13 @@ static char *search(const char *name, PstObject *directory, char **environment, 
         else
             g_free(path);
     }
-    if (found == NULL && unusable != NULL)
+    if (found == NULL && unusable != NULL) {
         refuse_file(unusable, EACCES, error);
-    else if (found == NULL)
+    } else if (found == NULL) {
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_FOUND,
                     "Cannot find the program \"%s\" in PATH, which is \"%s\".", name, search_path);
+        pst_error_set_errno(error, ENOENT);
+    }
     g_free(unusable);
     g_strfreev(folders);
     return found;

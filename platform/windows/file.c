@@ -3,6 +3,7 @@
 #include "platform/file.h"
 
 #include "internal.h"
+#include "platform/error.h"
 
 #include <crtdbg.h>
 #include <errno.h>
@@ -73,8 +74,10 @@ static void forget_handle(PstObject *file) {
 static gboolean add_descriptor(PstObject *file, GError **error) {
     int fd = open_descriptor(file->handles[0]);
     if (fd < 0) {
+        int number = errno;
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_IO,
-                    "Cannot get a descriptor from the C runtime: %s.", g_strerror(errno));
+                    "Cannot get a descriptor from the C runtime: %s.", g_strerror(number));
+        pst_error_set_errno(error, number);
         return FALSE;
     }
     file->state = GINT_TO_POINTER(fd);

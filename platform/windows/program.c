@@ -1,7 +1,9 @@
 /* Finding the program. CreateProcessW's own search is not used: it reads
  * the parent's PATH, and tries the current directory first. */
+#include "platform/error.h"
 #include "spawn.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define BATCH_FILE_ADVICE                                                                          \
@@ -189,6 +191,7 @@ static void refuse_missing(const char *name, const PstChildSetup *setup, GError 
         g_free(shown);
     }
     g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_NOT_FOUND, message->str);
+    pst_error_set_errno(error, ENOENT);
     g_string_free(message, TRUE);
     g_free(batch_file);
 }

@@ -1,0 +1,1 @@
+procstart_add_test(insight SOURCES test-facts.c)
