@@ -12,7 +12,8 @@ endmacro()
 add_library(child-claimer SHARED helpers/claimer.c)
 target_link_libraries(child-claimer PRIVATE procstart)
 add_library(child-setter SHARED helpers/setter.c)
-set_target_properties(child-setter PROPERTIES OUTPUT_NAME child-a-setter) # Windows sorts by name.
+# MinGW orders DLLs by the paths of their import libraries.
+set_target_properties(child-setter PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_executable(child-guarded helpers/guarded.c)
 if(WIN32)
     target_link_libraries(child-guarded PRIVATE child-setter child-claimer procstart)
