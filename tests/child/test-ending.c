@@ -240,13 +240,21 @@ static ProcstartProcess *run_to_end(const ProcstartLauncher *launcher, const cha
 }
 
 static void assert_output_is_lost(ProcstartLauncher *launcher) {
+    const char *how = "return";
+    GError *error = NULL;
     int code = 0;
 
     procstart_launcher_redirect(launcher, PROCSTART_STREAM_STDERR, PROCSTART_REDIRECT_NULL);
-    g_autoptr(ProcstartProcess) process = run_to_end(launcher, "return");
-    ck_assert(!procstart_process_check(process, NULL));
+    g_autoptr(ProcstartProcess) process = run_to_end(launcher, how);
+    ck_assert(!procstart_process_check(process, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_IO, "end_by()", "output");
     ck_assert(procstart_process_get_exit_code(process, &code));
     ck_assert_int_eq(code, 120);
+
+    g_autoptr(ProcstartPool) pool = procstart_pool_new(launcher, 1);
+    ASSERT_OK(procstart_pool_map(pool, end_by, &how, NULL, 1, &error), error);
+    ck_assert(!procstart_pool_close(pool, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_IO, "output");
 }
 
 TEST(lost_output_fails_the_check_and_not_the_join) {

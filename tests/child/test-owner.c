@@ -33,6 +33,13 @@ TEST(a_program_outranks_its_libraries_with_old_headers_or_from_a_helper) {
     assert_main_owns(GUARDED, "CLAIM=set", "INIT=helper");
 }
 
+TEST(a_task_that_a_library_ran_before_main_fixes_nothing) {
+#ifdef G_OS_WIN32
+    SKIP("a DLL's constructor cannot wait for threads");
+#endif
+    assert_main_owns(GUARDED, "CLAIM=set,use", "INIT");
+}
+
 TEST(another_executable_passes_the_librarys_call_too) {
     g_autoptr(TestRun) run = RUN_HELPER(ARGV(GUARDED), ARGV("CLAIM=only", "AS_EXECUTABLE=1"));
 

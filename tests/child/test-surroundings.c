@@ -179,6 +179,9 @@ TEST(replacements_are_in_the_directory_of_the_pools_start) {
     g_autoptr(ProcstartPool) inheriting = start_pool(NULL);
     g_autoptr(ProcstartPool) moved = start_pool(relative);
     ck_assert_int_eq(g_chdir("/"), 0);
+#ifdef G_OS_UNIX
+    ck_assert_int_eq(g_rename(test_tmp_path("first"), test_tmp_path("renamed")), 0);
+#endif
     assert_workers_are_in(inheriting, "first");
     assert_workers_are_in(moved, "beside");
 }
