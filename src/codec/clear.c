@@ -106,8 +106,8 @@ static void remember(Seen *seen, gpointer address) {
 }
 
 /* With no memory for a frame, the children are leaked. */
-static PstWalkFrame *push(Clearer *clearer, const ProcstartType *type, guint8 *base, gsize count,
-                          gpointer block) {
+static inline PstWalkFrame *push(Clearer *clearer, const ProcstartType *type, guint8 *base,
+                                 gsize count, gpointer block) {
     PstWalk *walk = &clearer->walk;
     if (walk->depth == walk->capacity && !pst_walk_grow(walk, G_MAXSIZE, PROCSTART_ERROR_TOO_LARGE))
         return NULL;
@@ -165,7 +165,8 @@ static inline void release_leaf(const ProcstartType *type, const guint8 *value) 
         type->free_element(pointer);
 }
 
-static void release_pointer(Clearer *clearer, const ProcstartType *type, guint8 *value) {
+PST_ALWAYS_INLINE static inline void release_pointer(Clearer *clearer, const ProcstartType *type,
+                                                     guint8 *value) {
     gpointer pointer = pst_load_pointer(value);
     if (pointer == NULL)
         return;
@@ -179,7 +180,8 @@ static void release_pointer(Clearer *clearer, const ProcstartType *type, guint8 
         open_list(clearer, type, pointer);
 }
 
-static void begin(Clearer *clearer, const ProcstartType *type, guint8 *value) {
+PST_ALWAYS_INLINE static inline void begin(Clearer *clearer, const ProcstartType *type,
+                                           guint8 *value) {
     if (type->kind == PST_TYPE_STRUCT || type->kind == PST_TYPE_FIXED) {
         if (clearer->may_cycle)
             remember(&clearer->seen, value);
@@ -207,7 +209,8 @@ static inline void finish(Clearer *clearer) {
         pst_nodes_clear(&clearer->seen.rest);
 }
 
-static void run(Clearer *clearer, const ProcstartType *type, guint8 *value) {
+PST_ALWAYS_INLINE static inline void run(Clearer *clearer, const ProcstartType *type,
+                                         guint8 *value) {
     PstWalk *walk = &clearer->walk;
     for (;;) {
         if (type->owns)
@@ -226,20 +229,26 @@ static void run(Clearer *clearer, const ProcstartType *type, guint8 *value) {
     }
 }
 
-/* The nodes may be NULL. */
 PST_NO_INLINE static void clear_by_walk(const ProcstartType *type, guint8 *value,
-                                        const PstSource *source, gboolean may_cycle,
-                                        const PstNodes *nodes) {
+                                        const PstSource *source) {
+    Clearer clearer;
+    start(&clearer, type, source, type->recursive && source == NULL);
+    run(&clearer, type, value);
+    finish(&clearer);
+}
+
+/* The nodes may be NULL. */
+static void clear_with_nodes(const ProcstartType *type, guint8 *value, const PstSource *source,
+                             gboolean may_cycle, const PstNodes *nodes) {
     Clearer clearer;
     start(&clearer, type, source, may_cycle);
     run(&clearer, type, value);
-    if (nodes != NULL) {
-        for (gsize number = nodes->scope + 1; number <= nodes->count; number++) {
-            const PstNode *node = pst_nodes_get(nodes, number);
-            if (pst_nodes_is_loose(nodes, number)) {
-                run(&clearer, node->type, node->address);
-                g_free(node->address);
-            }
+    for (gsize number = nodes != NULL ? nodes->count : 0; number != 0 && number > nodes->scope;
+         number--) {
+        const PstNode *node = pst_nodes_get(nodes, number);
+        if (pst_nodes_is_loose(nodes, number)) {
+            run(&clearer, node->type, node->address);
+            g_free(node->address);
         }
     }
     finish(&clearer);
@@ -253,8 +262,8 @@ PST_NO_INLINE static void clear_graph(const ProcstartType *type, guint8 *value) 
     gboolean is_element = survey.nodes.count == 0 && survey.outer != NULL && !survey.is_incomplete;
     if (!is_element)
         g_private_set(&current_survey, &survey);
-    clear_by_walk(type, value, NULL, is_element || survey.is_held_twice || survey.is_incomplete,
-                  survey.is_incomplete ? NULL : &survey.nodes);
+    clear_with_nodes(type, value, NULL, is_element || survey.is_held_twice || survey.is_incomplete,
+                     survey.is_incomplete ? NULL : &survey.nodes);
     g_private_set(&current_survey, survey.outer);
     pst_nodes_clear(&survey.nodes);
 }
@@ -273,7 +282,7 @@ static inline void release(const ProcstartType *type, guint8 *value, const PstSo
     else if (pst_type_is_leaf(type))
         release_leaf(type, value);
     else
-        clear_by_walk(type, value, source, type->recursive && source == NULL, NULL);
+        clear_by_walk(type, value, source);
 }
 
 /* A badly defined type does not say what is safe to free, so its value is only zeroed. */
@@ -298,7 +307,7 @@ PST_PER_ITEM void pst_clear_borrowed(const ProcstartType *type, void *value,
 
 void pst_clear_decoded(const ProcstartType *type, void *value, const PstSource *source,
                        const PstNodes *nodes) {
-    clear_by_walk(type, value, source, FALSE, nodes);
+    clear_with_nodes(type, value, source, FALSE, nodes);
     pst_zero(type, value);
 }
 

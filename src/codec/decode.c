@@ -60,10 +60,13 @@ static inline gboolean open_struct(PstDecoder *decoder, const ProcstartType *typ
         if (!ok || is_map)
             return ok;
     }
-    const guint8 *start = decoder->at;
-    const PstField *next = pst_decode_plain_fields(type->fields, value, &decoder->at, decoder->end);
-    if (type->has_strings)
-        pst_decoder_spend(decoder, type->count, (gsize)(decoder->at - start));
+    const PstField *next = type->fields;
+    if (next->step != PST_STEP_WALK) {
+        const guint8 *start = decoder->at;
+        next = pst_decode_plain_fields(next, value, &decoder->at, decoder->end);
+        if (type->has_strings)
+            pst_decoder_spend(decoder, type->count, (gsize)(decoder->at - start));
+    }
     if (next->type != NULL)
         pst_decoder_push(decoder, type, value, type->count, value)->index =
             (gsize)(next - type->fields);
@@ -158,7 +161,7 @@ static inline gboolean finish(PstDecoder *decoder, PstWalkFrame *frame) {
                                   : finish_stand_in(decoder, frame);
 }
 
-static void clear_stand_in(PstDecoder *decoder, const PstWalkFrame *frame) {
+PST_NO_INLINE static void clear_stand_in(PstDecoder *decoder, const PstWalkFrame *frame) {
     if (!pst_decoder_has_refs(decoder)) {
         procstart_clear_full(frame->type->target, frame->base);
         return;
@@ -168,7 +171,7 @@ static void clear_stand_in(PstDecoder *decoder, const PstWalkFrame *frame) {
 }
 
 /* Frees what the frame holds apart from the value. */
-static inline void pop(PstDecoder *decoder) {
+PST_ALWAYS_INLINE static inline void pop(PstDecoder *decoder) {
     const PstWalkFrame *frame = &decoder->walk.frames[--decoder->walk.depth];
     PstTypeKind kind = frame->type->kind;
     if (kind < PST_TYPE_PTR_ARRAY)
@@ -223,7 +226,8 @@ static inline gboolean find_next_frame(PstDecoder *decoder, PstWalkFrame **next)
     return TRUE;
 }
 
-static gboolean run(PstDecoder *decoder, const ProcstartType *type, guint8 *value) {
+PST_ALWAYS_INLINE static inline gboolean run(PstDecoder *decoder, const ProcstartType *type,
+                                             guint8 *value) {
     const gboolean has_refs = pst_decoder_has_refs(decoder);
     for (;;) {
         PstWalkFrame *frame;
@@ -239,9 +243,7 @@ static gboolean run(PstDecoder *decoder, const ProcstartType *type, guint8 *valu
         if ((type != NULL && !begin(decoder, type, value)) || !find_next_frame(decoder, &frame))
             return FALSE;
         if (frame == NULL)
-            return decoder->at == decoder->end ||
-                   PST_DECODER_FAIL(decoder, "is followed by %" G_GSIZE_FORMAT " more bytes.",
-                                    pst_decoder_left(decoder));
+            return TRUE;
         type = pst_walk_frame_next(frame, &value);
     }
 }
@@ -270,7 +272,12 @@ PST_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const Ps
     if (type->ref_targets != NULL)
         pst_decoder_get_extras(&decoder);
 
-    gboolean ok = run(&decoder, type, value);
+    gboolean is_lone_pointer = pst_type_is_leaf(type) && !pst_type_is_scalar(type);
+    gboolean ok =
+        is_lone_pointer ? pst_decode_leaf(&decoder, type, value) : run(&decoder, type, value);
+    if (ok && decoder.at != decoder.end)
+        ok = PST_DECODER_FAIL(&decoder, "is followed by %" G_GSIZE_FORMAT " more bytes.",
+                              pst_decoder_left(&decoder));
     while (decoder.walk.depth != 0)
         pop(&decoder);
     pst_walk_finish(&decoder.walk);
@@ -281,32 +288,44 @@ PST_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const Ps
     return ok;
 }
 
-/* Reads a struct of plain fields with no walk. If the bytes are not just what the library writes,
- * it frees what it made, and the walk has to begin again. */
-static inline gboolean get_plain_struct(const ProcstartType *type, const guint8 *at, gsize size,
-                                        void *value) {
-    if (!g_atomic_int_get(&type->checked) || !type->is_plain || size == 0 ||
-        *at != (PST_CBOR_ARRAY << 5 | type->count))
+/* Reads a value that needs no walk. If the bytes are not just what the library writes, it frees
+ * what it made, and the walk has to begin again. */
+PST_ALWAYS_INLINE static inline gboolean get_by_steps(const ProcstartType *type, const guint8 *at,
+                                                      gsize size, void *value) {
+    const PstField *steps = g_atomic_pointer_get(&type->steps);
+    if (steps == NULL || size == 0)
         return FALSE;
-    const guint8 *end = at++ + size;
-    memset(value, 0, type->size);
-    if (pst_decode_plain_fields(type->fields, value, &at, end)->type == NULL && at == end)
+    const guint8 *end = at + size;
+    if (type->is_plain && *at++ != (PST_CBOR_ARRAY << 5 | type->count))
+        return FALSE;
+    pst_zero(type, value);
+    if (pst_decode_plain_fields(steps, value, &at, end)->type == NULL && at == end)
         return TRUE;
-    pst_clear_borrowed(type, value, NULL);
+    procstart_clear_full(type, value);
     return FALSE;
+}
+
+PST_ALWAYS_INLINE static inline gboolean
+get_lone_number(const ProcstartType *type, const guint8 *at, gsize size, void *value) {
+    PstHead head;
+    PstNumber number;
+    if (type->kind != PST_TYPE_INTEGER && type->kind != PST_TYPE_FLOAT)
+        return FALSE;
+    gsize used = pst_cbor_get_head(at, size, &head);
+    return used != 0 && used == size && pst_head_to_number(head, &number) &&
+           pst_number_store(number, type, value);
+}
+
+PST_NO_INLINE static gboolean decode_compound(const ProcstartType *type, const PstSource *source,
+                                              PstCodecFlags flags, void *value, GError **error) {
+    return get_by_steps(type, source->data, source->size, value) ||
+           decode_by_walk(type, source, flags, value, error);
 }
 
 PST_PER_ITEM gboolean pst_decode(const ProcstartType *type, const PstSource *source,
                                  PstCodecFlags flags, void *value, GError **error) {
-    if (type->kind == PST_TYPE_INTEGER || type->kind == PST_TYPE_FLOAT) {
-        PstHead head;
-        PstNumber number;
-        gsize size = pst_cbor_get_head(source->data, source->size, &head);
-        if (size != 0 && size == source->size && pst_head_to_number(head, &number) &&
-            pst_number_store(number, type, value))
-            return TRUE;
-    }
-    return decode_by_walk(type, source, flags, value, error);
+    return get_lone_number(type, source->data, source->size, value) ||
+           decode_compound(type, source, flags, value, error);
 }
 
 gboolean procstart_decode_full(const ProcstartType *type, GBytes *bytes, void *value,
@@ -318,8 +337,8 @@ gboolean procstart_decode_full(const ProcstartType *type, GBytes *bytes, void *v
 
     gsize size;
     const guint8 *data = g_bytes_get_data(bytes, &size);
-    if (get_plain_struct(type, data, size, value))
+    if (get_lone_number(type, data, size, value) || get_by_steps(type, data, size, value))
         return TRUE;
     PstSource source = {.data = data, .size = size};
-    return pst_decode(type, &source, PST_CODEC_STORED, value, error);
+    return decode_by_walk(type, &source, PST_CODEC_STORED, value, error);
 }

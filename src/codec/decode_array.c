@@ -20,7 +20,7 @@ static guint64 load_count(const ProcstartType *type, const guint8 *value) {
     return pst_load_integer(type->selector.type, value + type->selector.offset).bits;
 }
 
-static gboolean fail_count(PstDecoder *decoder, guint64 count, guint64 wanted) {
+PST_NO_INLINE static gboolean fail_count(PstDecoder *decoder, guint64 count, guint64 wanted) {
     return PST_DECODER_FAIL(decoder,
                             "has %" G_GUINT64_FORMAT " items, where %" G_GUINT64_FORMAT " belong.",
                             count, wanted);
@@ -28,8 +28,8 @@ static gboolean fail_count(PstDecoder *decoder, guint64 count, guint64 wanted) {
 
 /* Whether the member can take that many elements. A shared count of 0 may not have been read yet.
  */
-static gboolean check_count(PstDecoder *decoder, const ProcstartType *type, const guint8 *value,
-                            guint64 count) {
+PST_ALWAYS_INLINE static inline gboolean check_count(PstDecoder *decoder, const ProcstartType *type,
+                                                     const guint8 *value, guint64 count) {
     if (type->kind == PST_TYPE_FIXED)
         return count == type->count || fail_count(decoder, count, type->count);
     if (type->kind != PST_TYPE_ARRAY)
@@ -58,13 +58,14 @@ gboolean pst_decode_check_counts(PstDecoder *decoder, PstWalkFrame *frame) {
 }
 
 static gboolean ensure_container(PstDecoder *decoder, gsize count, gsize per_item) {
-    if (count > MAX_CONTAINER || count > G_MAXSSIZE / per_item)
+    if (count > MAX_CONTAINER || count > G_MAXSSIZE / 2 / per_item)
         return pst_walk_fail_memory(&decoder->walk, count, per_item);
     return pst_decoder_ensure(decoder, (guint64)count * per_item + 3 * (guint64)PST_BLOCK_OVERHEAD);
 }
 
 /* Before 2.72, GLib counts the bytes of a GArray in a guint too. */
-static GArray *make_garray(PstDecoder *decoder, const ProcstartType *element, gsize count) {
+PST_NO_INLINE static GArray *make_garray(PstDecoder *decoder, const ProcstartType *element,
+                                         gsize count) {
     if (element->size > MAX_CONTAINER ||
         (glib_minor_version < 72 && count > MAX_CONTAINER / element->size)) {
         pst_walk_fail_memory(&decoder->walk, count, element->size);
@@ -79,8 +80,8 @@ static GArray *make_garray(PstDecoder *decoder, const ProcstartType *element, gs
 }
 
 /* Gives the member room for count elements, and sets where they are. */
-static gboolean make_room(PstDecoder *decoder, const ProcstartType *type, guint8 *value,
-                          gsize count, guint8 **elements) {
+PST_ALWAYS_INLINE static inline gboolean make_room(PstDecoder *decoder, const ProcstartType *type,
+                                                   guint8 *value, gsize count, guint8 **elements) {
     *elements = value;
     if (type->kind == PST_TYPE_GARRAY) {
         GArray *array = make_garray(decoder, type->target, count);
@@ -108,15 +109,42 @@ static gboolean may_borrow(const PstDecoder *decoder, const ProcstartType *type,
            (guintptr)packed->data % (2 * sizeof(gpointer)) == 0;
 }
 
-static gboolean get_packed(PstDecoder *decoder, PstHead head, const ProcstartType *type,
-                           guint8 *value) {
-    PstPacked packed;
-    guint8 *elements;
+/* Takes a typed array that is just as the library writes it for that type of element, if one is
+ * next. */
+static inline gboolean take_own_packed(PstDecoder *decoder, const ProcstartType *element,
+                                       PstPacked *packed) {
+    const guint8 *at = decoder->at;
+    gsize left = pst_decoder_left(decoder);
+    PstHead head;
+    if (left < 2 || at[0] != (PST_CBOR_TAG << 5 | PST_CBOR_1_BYTE) || element->packed_size == 0 ||
+        at[1] != pst_number_get_array_tag(element))
+        return FALSE;
+    gsize used = 2 + pst_cbor_get_head(at + 2, left - 2, &head);
+    if (used == 2 || pst_head_major(head) != PST_CBOR_BYTES || head.argument > left - used ||
+        (gsize)head.argument % element->packed_size != 0)
+        return FALSE;
+    *packed = (PstPacked){at[1], element->packed_size, at + used,
+                          (gsize)head.argument / element->packed_size};
+    decoder->at += used + head.argument;
+    return TRUE;
+}
+
+static gboolean take_any_packed(PstDecoder *decoder, PstHead head, const ProcstartType *type,
+                                PstPacked *packed) {
+    if (type->target->packed_size == 0) {
+        pst_decoder_fail_kind(decoder, head, "an array");
+        return FALSE;
+    }
     /* A buffer that C holds as char * is often text to another writer. */
     if (pst_head_major(head) == PST_CBOR_TEXT && (type->is_blob || type->target->is_char))
         head.first = PST_CBOR_BYTES << 5;
-    if (!pst_decode_packed(decoder, head, type->target, &packed) ||
-        !check_count(decoder, type, value, packed.count))
+    return pst_decode_packed(decoder, head, type->target, packed);
+}
+
+static inline gboolean store_packed(PstDecoder *decoder, PstPacked packed,
+                                    const ProcstartType *type, guint8 *value) {
+    guint8 *elements;
+    if (!check_count(decoder, type, value, packed.count))
         return FALSE;
     if (may_borrow(decoder, type, &packed)) {
         pst_store_pointer(value, packed.data);
@@ -139,13 +167,16 @@ static gsize choose_capacity(const PstDecoder *decoder, const ProcstartType *typ
 gboolean pst_decode_open_elements(PstDecoder *decoder, const ProcstartType *type, guint8 *value) {
     const ProcstartType *element = type->target;
     PstHead head;
+    PstPacked packed;
+    if (take_own_packed(decoder, element, &packed))
+        return store_packed(decoder, packed, type, value);
     if (type->kind != PST_TYPE_FIXED && pst_decode_null(decoder))
         return check_count(decoder, type, value, 0);
     if (!pst_decode_head(decoder, &head))
         return FALSE;
     if (pst_head_major(head) != PST_CBOR_ARRAY)
-        return element->packed_size != 0 ? get_packed(decoder, head, type, value)
-                                         : pst_decoder_fail_kind(decoder, head, "an array");
+        return take_any_packed(decoder, head, type, &packed) &&
+               store_packed(decoder, packed, type, value);
     if (!pst_decoder_check_claim(decoder, head.argument, element->min_size) ||
         !check_count(decoder, type, value, head.argument))
         return FALSE;

@@ -10,7 +10,7 @@
 #define TYPE_INFO_SIZE 256
 
 /* Takes the copy, which may be NULL after a failure. */
-static GBytes *wrap_copy(PstDecoder *decoder, gpointer copy, gsize size) {
+static inline GBytes *wrap_copy(PstDecoder *decoder, gpointer copy, gsize size) {
     if (copy != NULL && pst_decoder_ensure(decoder, 0))
         return g_bytes_new_take(copy, size);
     g_free(copy);
@@ -30,7 +30,7 @@ static GBytes *wrap_run(PstDecoder *decoder, PstRun run) {
     return g_bytes_new_from_bytes(source->owner, (gsize)(run.data - start), run.size);
 }
 
-static GBytes *get_bytes_from_array(PstDecoder *decoder, guint64 count) {
+PST_NO_INLINE static GBytes *get_bytes_from_array(PstDecoder *decoder, guint64 count) {
     if (!pst_decoder_check_claim(decoder, count, 1))
         return NULL;
     guint8 *copy = pst_decoder_allocate(decoder, (gsize)count, 1);
@@ -41,7 +41,7 @@ static GBytes *get_bytes_from_array(PstDecoder *decoder, guint64 count) {
     return wrap_copy(decoder, copy, (gsize)count);
 }
 
-static GBytes *get_bytes_from_packed(PstDecoder *decoder, PstHead head) {
+PST_NO_INLINE static GBytes *get_bytes_from_packed(PstDecoder *decoder, PstHead head) {
     PstPacked packed;
     if (!pst_decode_packed(decoder, head, PROCSTART_TYPE(uint8), &packed))
         return NULL;
@@ -69,8 +69,9 @@ static GBytes *get_bytes(PstDecoder *decoder) {
 
 /* GLib reads data that is not in normal form as default values, which can take time and memory out
  * of all proportion to it. The size is compared first: GLib drops data of the wrong fixed size. */
-static gboolean check_variant(PstDecoder *decoder, GVariant *variant, gsize size) {
-    if (!pst_variant_check(&decoder->walk, PROCSTART_ERROR_BAD_MESSAGE, variant))
+static gboolean check_variant(PstDecoder *decoder, GVariant *variant, const char *type,
+                              const void *data, gsize size) {
+    if (!pst_variant_check(&decoder->walk, PROCSTART_ERROR_BAD_MESSAGE, variant, type, data, size))
         return FALSE;
     return (g_variant_get_size(variant) == size && g_variant_is_normal_form(variant)) ||
            PST_DECODER_FAIL(decoder, "is a GVariant that is not in normal form.");
@@ -78,14 +79,15 @@ static gboolean check_variant(PstDecoder *decoder, GVariant *variant, gsize size
 
 static GVariant *make_variant(PstDecoder *decoder, const char *type, GBytes *bytes) {
     gboolean is_swapped = G_BYTE_ORDER != G_LITTLE_ENDIAN;
-    gsize size = g_bytes_get_size(bytes);
+    gsize size;
+    const void *data = g_bytes_get_data(bytes, &size);
     if (!pst_decoder_ensure(decoder, (guint64)strlen(type) * TYPE_INFO_SIZE +
                                          (is_swapped ? 2 * (guint64)size : 0)))
         return NULL;
     GVariant *variant =
         g_variant_ref_sink(g_variant_new_from_bytes((const GVariantType *)type, bytes, FALSE));
     GVariant *native = NULL;
-    if (check_variant(decoder, variant, size))
+    if (check_variant(decoder, variant, type, data, size))
         native = is_swapped ? g_variant_byteswap(variant) : g_variant_ref(variant);
     g_variant_unref(variant);
     return native;

@@ -95,11 +95,6 @@ gboolean pst_decoder_check_tuple(PstDecoder *decoder, PstHead head, gsize count)
                             head.argument, count);
 }
 
-gboolean pst_decode_tuple(PstDecoder *decoder, gsize count) {
-    PstHead head;
-    return pst_decode_head(decoder, &head) && pst_decoder_check_tuple(decoder, head, count);
-}
-
 gboolean pst_decoder_check_claim(PstDecoder *decoder, guint64 count, gsize min_size) {
     gsize left = pst_decoder_left(decoder);
     gsize spare = left - MIN(left, decoder->owed);

@@ -14,12 +14,11 @@ void pst_decoder_take_reserve(PstDecoder *decoder) {
     decoder->walk.reserve = g_try_malloc(RESERVE);
 }
 
-gboolean pst_decoder_ensure(PstDecoder *decoder, guint64 size) {
+gboolean pst_decoder_probe(PstDecoder *decoder, guint64 size) {
     if (size > G_MAXSSIZE / 2)
         return pst_walk_fail_memory(&decoder->walk, size, 1);
-    pst_decoder_spend(decoder, 1, size);
-    if (G_LIKELY(decoder->headroom >= 0))
-        return TRUE;
+    if (decoder->walk.reserve == NULL)
+        pst_decoder_take_reserve(decoder);
     gpointer probe = g_try_malloc((gsize)(size + PST_DECODER_HEADROOM + ALLOCATOR_SLACK));
     if (probe == NULL)
         return pst_walk_fail_memory(&decoder->walk, size + PST_DECODER_HEADROOM, 1);
@@ -44,19 +43,6 @@ gpointer pst_decoder_allocate(PstDecoder *decoder, gsize count, gsize size) {
     if (total >= PST_LONG_RUN && size <= sizeof(guint64))
         pst_memory_advise_fill(block, total);
     return block;
-}
-
-gpointer pst_decoder_copy(PstDecoder *decoder, PstRun run) {
-    guint8 *copy = g_try_malloc(run.size + 1);
-    if (copy == NULL) {
-        pst_walk_fail_memory(&decoder->walk, run.size, 1);
-        return NULL;
-    }
-    pst_decoder_spend(decoder, 1, run.size);
-    if (run.size >= PST_LONG_RUN)
-        pst_memory_advise_fill(copy, run.size);
-    copy[run.size] = '\0';
-    return memcpy(copy, run.data, run.size);
 }
 
 gpointer pst_decoder_extend(PstDecoder *decoder, PstStack *stack, gsize size) {

@@ -1,7 +1,7 @@
 /* Reads strings that C can hold. */
 #include "decoder.h"
 
-gboolean pst_decode_text(PstDecoder *decoder, PstHead head, PstRun *run) {
+PST_ALWAYS_INLINE static inline gboolean take_text(PstDecoder *decoder, PstHead head, PstRun *run) {
     if (!pst_head_is_string(head)) {
         pst_decoder_fail_kind(decoder, head, "a string");
         return FALSE;
@@ -17,11 +17,15 @@ gboolean pst_decode_text(PstDecoder *decoder, PstHead head, PstRun *run) {
            PST_DECODER_FAIL(decoder, "is a text string that is not UTF-8.");
 }
 
+gboolean pst_decode_text(PstDecoder *decoder, PstHead head, PstRun *run) {
+    return take_text(decoder, head, run);
+}
+
 gboolean pst_decode_string(PstDecoder *decoder, char **string) {
     PstHead head;
     PstRun run;
     *string = NULL;
-    if (pst_decode_head(decoder, &head) && pst_decode_text(decoder, head, &run))
+    if (pst_decode_head(decoder, &head) && take_text(decoder, head, &run))
         *string = pst_decoder_copy(decoder, run);
     return *string != NULL;
 }

@@ -11,6 +11,7 @@
 
 #include "cbor.h"
 #include "nodes.h"
+#include "platform/memory.h"
 #include "walk.h"
 
 /* What few values need. It is set up when first asked for. */
@@ -85,15 +86,31 @@ static inline void pst_decoder_spend(PstDecoder *decoder, gsize n_blocks, guint6
         pst_decoder_take_reserve(decoder);
 }
 
-/* GLib ends the process when it cannot allocate, so this comes before each call of it that does.
- * When the headroom is used up, it tries whether there is as much again. */
-gboolean pst_decoder_ensure(PstDecoder *decoder, guint64 size);
+/* Tries whether there is memory for size bytes and for a new headroom. */
+gboolean pst_decoder_probe(PstDecoder *decoder, guint64 size);
+
+/* GLib ends the process when it cannot allocate, so this comes before each call of it that does. */
+static inline gboolean pst_decoder_ensure(PstDecoder *decoder, guint64 size) {
+    decoder->headroom -= (gint64)size + PST_BLOCK_OVERHEAD;
+    return G_LIKELY(decoder->headroom >= 0) || pst_decoder_probe(decoder, size);
+}
 
 /* Zeroed and never empty. NULL with the error set. */
 gpointer pst_decoder_allocate(PstDecoder *decoder, gsize count, gsize size);
 
 /* The copy ends in a NUL. NULL with the error set. */
-gpointer pst_decoder_copy(PstDecoder *decoder, PstRun run);
+PST_ALWAYS_INLINE static inline gpointer pst_decoder_copy(PstDecoder *decoder, PstRun run) {
+    guint8 *copy = g_try_malloc(run.size + 1);
+    if (copy == NULL) {
+        pst_walk_fail_memory(&decoder->walk, run.size, 1);
+        return NULL;
+    }
+    pst_decoder_spend(decoder, 1, run.size);
+    if (run.size >= PST_LONG_RUN)
+        pst_memory_advise_fill(copy, run.size);
+    copy[run.size] = '\0';
+    return memcpy(copy, run.data, run.size);
+}
 
 /* As pst_stack_push(), but with the error set. */
 gpointer pst_decoder_extend(PstDecoder *decoder, PstStack *stack, gsize size);
@@ -107,6 +124,7 @@ static inline gsize pst_decoder_left(const PstDecoder *decoder) {
 /* Returns FALSE. */
 gboolean pst_decoder_fail_kind(PstDecoder *decoder, PstHead head, const char *wanted);
 
+/* As pst_decode_head(), but slower. */
 gboolean pst_decode_unusual_head(PstDecoder *decoder, PstHead *head);
 
 /* Takes the next head, with a definite length. It passes over the tags that change no meaning. */
@@ -141,7 +159,16 @@ gboolean pst_decoder_add_mark(PstDecoder *decoder, gsize number);
 
 /* The head must be that of an array of count items. */
 gboolean pst_decoder_check_tuple(PstDecoder *decoder, PstHead head, gsize count);
-gboolean pst_decode_tuple(PstDecoder *decoder, gsize count);
+
+static inline gboolean pst_decode_tuple(PstDecoder *decoder, gsize count) {
+    PstHead head;
+    if (count < PST_CBOR_1_BYTE && decoder->at != decoder->end &&
+        *decoder->at == (PST_CBOR_ARRAY << 5 | count)) {
+        decoder->at++;
+        return TRUE;
+    }
+    return pst_decode_unusual_head(decoder, &head) && pst_decoder_check_tuple(decoder, head, count);
+}
 
 /* Refuses a count of items, of min_size bytes or more, that the rest of the source cannot hold. */
 gboolean pst_decoder_check_claim(PstDecoder *decoder, guint64 count, gsize min_size);

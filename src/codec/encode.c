@@ -196,11 +196,13 @@ static inline gboolean open_struct(PstEncoder *encoder, const ProcstartType *typ
                push(encoder, type, value, type->count, value);
     if (!pst_encode_head(encoder, PST_CBOR_ARRAY, type->count))
         return FALSE;
-    PstEncoded *out = encoder->out;
-    guint8 *at = out->data + out->size;
-    const PstField *next =
-        pst_encode_plain_fields(type->fields, value, &at, out->data + out->capacity);
-    out->size = (gsize)(at - out->data);
+    const PstField *next = type->fields;
+    if (next->step != PST_STEP_WALK) {
+        PstEncoded *out = encoder->out;
+        guint8 *at = out->data + out->size;
+        next = pst_encode_plain_fields(next, value, &at, out->data + out->capacity);
+        out->size = (gsize)(at - out->data);
+    }
     if (next->type == NULL)
         return TRUE;
     if (!push(encoder, type, value, type->count, value))
@@ -331,9 +333,11 @@ PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const vo
         encoder.nodes = (PstNodes){0};
     }
 
-    gboolean ok = run(&encoder, type, (guint8 *)value) &&
-                  (out->size - encoder.start + encoder.n_borrowed_bytes <= limit ||
-                   pst_encoder_check_limit(&encoder, 0));
+    gboolean is_lone_pointer = pst_type_is_leaf(type) && !pst_type_is_scalar(type);
+    gboolean ok = is_lone_pointer ? pst_encode_leaf(&encoder, type, value)
+                                  : run(&encoder, type, (guint8 *)value);
+    if (ok && out->size - encoder.start + encoder.n_borrowed_bytes > limit)
+        ok = pst_encoder_check_limit(&encoder, 0);
     while (encoder.walk.depth != 0)
         pop(&encoder);
     if (type->ref_targets != NULL)
@@ -349,33 +353,56 @@ PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const vo
     return FALSE;
 }
 
-/* Writes a struct of plain fields with no walk, and returns where it ends. NULL if it is another
- * kind of value, or does not fit. */
-static inline guint8 *put_plain_struct(const ProcstartType *type, const void *value, guint8 *at,
-                                       const guint8 *end) {
-    if (!g_atomic_int_get(&type->checked) || !type->is_plain)
+/* Writes a value that needs no walk, and returns where it ends. NULL if it needs one after all, or
+ * does not fit. There is room for a head. */
+PST_ALWAYS_INLINE static inline guint8 *put_by_steps(const ProcstartType *type, const void *value,
+                                                     guint8 *at, const guint8 *end) {
+    const PstField *steps = g_atomic_pointer_get(&type->steps);
+    if (steps == NULL)
         return NULL;
-    *at++ = (guint8)(PST_CBOR_ARRAY << 5 | type->count);
-    return pst_encode_plain_fields(type->fields, value, &at, end)->type == NULL ? at : NULL;
+    if (type->is_plain)
+        *at++ = (guint8)(PST_CBOR_ARRAY << 5 | type->count);
+    return pst_encode_plain_fields(steps, value, &at, end)->type == NULL ? at : NULL;
+}
+
+PST_NO_INLINE static gboolean encode_compound(const ProcstartType *type, const void *value,
+                                              PstCodecFlags flags, guint64 limit, PstEncoded *out,
+                                              GError **error) {
+    gsize room = (gsize)MIN(out->capacity - out->size, limit);
+    if (room >= PST_CBOR_MAX_HEAD && !(flags & PST_CODEC_NAMED)) {
+        guint8 *at = out->data + out->size;
+        const guint8 *end = put_by_steps(type, value, at, at + room);
+        if (end != NULL) {
+            out->size = (gsize)(end - out->data);
+            return TRUE;
+        }
+    }
+    return encode_by_walk(type, value, flags, limit, out, error);
 }
 
 PST_PER_ITEM gboolean pst_encode(const ProcstartType *type, const void *value, PstCodecFlags flags,
                                  guint64 limit, PstEncoded *out, GError **error) {
     if (!pst_type_is_scalar(type) || limit < PST_CBOR_MAX_HEAD ||
         out->capacity - out->size < PST_CBOR_MAX_HEAD)
-        return encode_by_walk(type, value, flags, limit, out, error);
+        return encode_compound(type, value, flags, limit, out, error);
     out->size += pst_cbor_put_scalar(out->data + out->size, type, value);
     return TRUE;
 }
 
-/* Most values fit here, and then need one allocation of the right size. */
-#define SHORT_VALUE 512
+/* Most values fit on the stack, and then need one allocation of the right size. */
+PST_ALWAYS_INLINE static inline GBytes *
+encode_to_bytes(const ProcstartType *type, const void *value, PstCodecFlags flags, GError **error) {
+    guint8 storage[512];
+    if (pst_type_is_scalar(type))
+        return g_bytes_new(storage, pst_cbor_put_scalar(storage, type, value));
+    const guint8 *end = (flags & PST_CODEC_NAMED)
+                            ? NULL
+                            : put_by_steps(type, value, storage, storage + sizeof storage);
+    if (end != NULL)
+        return g_bytes_new(storage, (gsize)(end - storage));
 
-PST_NO_INLINE static GBytes *encode_to_bytes(const ProcstartType *type, const void *value,
-                                             PstCodecFlags flags, GError **error) {
-    guint8 storage[SHORT_VALUE];
     PstEncoded out = {.data = storage, .capacity = sizeof storage};
-    if (!pst_encode(type, value, flags, G_MAXUINT64, &out, error)) {
+    if (!encode_by_walk(type, value, flags, G_MAXUINT64, &out, error)) {
         pst_encoded_clear(&out);
         return NULL;
     }
@@ -389,11 +416,6 @@ GBytes *procstart_encode_full(const ProcstartType *type, const void *value, GErr
     g_return_val_if_fail(type != NULL, NULL);
     g_return_val_if_fail(value != NULL || type->size == 0, NULL);
     g_return_val_if_fail(error == NULL || *error == NULL, NULL);
-
-    guint8 storage[SHORT_VALUE];
-    const guint8 *end = put_plain_struct(type, value, storage, storage + sizeof storage);
-    if (end != NULL)
-        return g_bytes_new(storage, (gsize)(end - storage));
     return encode_to_bytes(type, value, PST_CODEC_STORED, error);
 }
 

@@ -196,10 +196,11 @@ static gboolean put_variant(PstEncoder *encoder, GVariant *variant) {
     const char *type = g_variant_get_type_string(variant);
     const void *data = g_variant_get_data(normal);
     gsize size = g_variant_get_size(normal);
-    gboolean ok = pst_variant_check(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE, normal) &&
-                  pst_encode_head(encoder, PST_CBOR_ARRAY, 2) &&
-                  pst_encode_string(encoder, type, strlen(type)) &&
-                  put_run(encoder, PST_CBOR_BYTES, data, size, normal == variant);
+    gboolean ok =
+        pst_variant_check(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE, normal, type, data, size) &&
+        pst_encode_head(encoder, PST_CBOR_ARRAY, 2) &&
+        pst_encode_string(encoder, type, strlen(type)) &&
+        put_run(encoder, PST_CBOR_BYTES, data, size, normal == variant);
     g_variant_unref(normal);
     return ok;
 }

@@ -81,8 +81,8 @@ PST_ALWAYS_INLINE static inline guint8 *put_field(guint8 *at, const guint8 *last
     }
 }
 
-const PstField *pst_encode_plain_fields(const PstField *field, const guint8 *value, guint8 **at,
-                                        const guint8 *end) {
+PST_PER_ITEM const PstField *pst_encode_plain_fields(const PstField *field, const guint8 *value,
+                                                     guint8 **at, const guint8 *end) {
     guint8 *next = *at;
     if (end - next < MAX_HEADS)
         return field;
@@ -186,8 +186,8 @@ PST_ALWAYS_INLINE static inline const guint8 *get_field(const guint8 *at, gsize 
     }
 }
 
-const PstField *pst_decode_plain_fields(const PstField *field, guint8 *value, const guint8 **at,
-                                        const guint8 *end) {
+PST_PER_ITEM const PstField *pst_decode_plain_fields(const PstField *field, guint8 *value,
+                                                     const guint8 **at, const guint8 *end) {
     for (const guint8 *next = *at;; field++) {
         const guint8 *after = get_field(next, (gsize)(end - next), field, value + field->offset);
         if (after == NULL) {

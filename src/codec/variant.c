@@ -38,14 +38,13 @@ static gboolean boxes_long_tuple(GVariant *variant, guint64 *visits_left) {
     return found;
 }
 
-gboolean pst_variant_check(PstWalk *walk, ProcstartError code, GVariant *variant) {
-    const char *type = g_variant_get_type_string(variant);
-    gsize size = g_variant_get_size(variant);
+gboolean pst_variant_check(PstWalk *walk, ProcstartError code, GVariant *variant, const char *type,
+                           const void *data, gsize size) {
     guint64 visits_left = (guint64)size * MAX_NESTING;
     /* A string may look like a type, so the search of the data only says whether to look closer. */
     gboolean is_suspect =
         has_long_tuple(type, strlen(type)) ||
-        (strchr(type, 'v') != NULL && has_long_tuple(g_variant_get_data(variant), size));
+        (size > PST_MAX_TUPLE_TYPE && strchr(type, 'v') != NULL && has_long_tuple(data, size));
     if (!is_suspect || !boxes_long_tuple(variant, &visits_left))
         return TRUE;
     return pst_walk_fail(walk, code,

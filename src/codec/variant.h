@@ -10,7 +10,9 @@
 
 #define PST_MAX_TUPLE_TYPE 255
 
-/* Fails with the code if its type, or that of a variant that it boxes, has a longer tuple. */
-gboolean pst_variant_check(PstWalk *walk, ProcstartError code, GVariant *variant);
+/* Fails with the code if its type, or that of a variant that it boxes, has a longer tuple. The type
+ * and the data are the variant's own, which the caller has at hand. */
+gboolean pst_variant_check(PstWalk *walk, ProcstartError code, GVariant *variant, const char *type,
+                           const void *data, gsize size);
 
 #endif

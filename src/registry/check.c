@@ -114,6 +114,16 @@ static const ProcstartType **list_ref_targets(const PstGraph *graph) {
     return targets;
 }
 
+static const PstField *list_steps(ProcstartType *type) {
+    if (type->is_plain)
+        return type->fields;
+    if (choose_step(type) == PST_STEP_WALK)
+        return NULL;
+    PstField *steps = g_new0(PstField, 2);
+    steps[0] = (PstField){.type = type, .step = choose_step(type)};
+    return steps;
+}
+
 gboolean pst_type_check(const ProcstartType *type, GError **error) {
     if (g_atomic_int_get(&type->checked))
         return TRUE;
@@ -133,6 +143,7 @@ gboolean pst_type_check(const ProcstartType *type, GError **error) {
         root->recursive = graph.recursive != FALSE;
         root->ref_targets = list_ref_targets(&graph);
         root->fingerprint = pst_graph_get_fingerprint(&graph);
+        g_atomic_pointer_set(&root->steps, list_steps(root));
         g_atomic_int_set(&root->checked, TRUE);
     }
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_REGISTRY));

@@ -102,12 +102,3 @@ const char *pst_number_format(PstNumber number, PstNumberText *buffer) {
                negative ? number.bits + 1 : number.bits);
     return buffer->text;
 }
-
-const PstField *pst_union_select(const ProcstartType *type, const guint8 *value) {
-    PstNumber tag = pst_load_integer(type->selector.type, value + type->selector.offset);
-    for (gsize i = 0; i < type->count; i++) {
-        if ((guint64)type->fields[i].tag == pst_number_to_bits(tag))
-            return &type->fields[i];
-    }
-    return NULL;
-}

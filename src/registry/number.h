@@ -121,6 +121,14 @@ typedef struct {
 const char *pst_number_format(PstNumber number, PstNumberText *buffer);
 
 /* The arm that a union's tag selects, or NULL. */
-const PstField *pst_union_select(const ProcstartType *type, const guint8 *value);
+static inline const PstField *pst_union_select(const ProcstartType *type, const guint8 *value) {
+    guint64 tag =
+        pst_number_to_bits(pst_load_integer(type->selector.type, value + type->selector.offset));
+    for (const PstField *arm = type->fields; arm < type->fields + type->count; arm++) {
+        if ((guint64)arm->tag == tag)
+            return arm;
+    }
+    return NULL;
+}
 
 #endif

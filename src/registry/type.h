@@ -129,6 +129,10 @@ struct ProcstartType {
     gsize count; /* of fields, or of a FIXED's elements */
     PstSelector selector;
 
+    /* The steps of a value that needs no walk: a plain struct's fields, or a lone leaf's one step.
+     * NULL until the type is checked. Atomic. */
+    const PstField *steps;
+
     /* The types to which its REF members point, at any depth, and then NULL. NULL if it has none.
      */
     const ProcstartType **ref_targets;
