@@ -79,8 +79,8 @@ static gboolean put_long_run(PstEncoder *encoder, const void *data, gsize size, 
 }
 
 /* lasts says that the bytes live as long as the value. */
-static inline gboolean put_run(PstEncoder *encoder, PstMajor major, const void *data, gsize size,
-                               gboolean lasts) {
+PST_ALWAYS_INLINE static inline gboolean put_run(PstEncoder *encoder, PstMajor major,
+                                                 const void *data, gsize size, gboolean lasts) {
     PstEncoded *out = encoder->out;
     if (!pst_encode_head(encoder, major, size))
         return FALSE;

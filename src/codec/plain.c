@@ -60,6 +60,15 @@ put_numbers(guint8 *at, gsize room, const ProcstartType *type, const guint8 *val
     return (guint8 *)memcpy(at, value, size) + size;
 }
 
+static guint8 *put_bytes(guint8 *at, gsize room, GBytes *bytes) {
+    gsize size = 0;
+    const void *data = bytes != NULL ? g_bytes_get_data(bytes, &size) : NULL;
+    if (data == NULL || size > room || size >= PST_LONG_RUN)
+        return NULL;
+    at += pst_cbor_put_head(at, PST_CBOR_BYTES, size);
+    return (guint8 *)memcpy(at, data, size) + size;
+}
+
 /* There is room for MAX_HEADS bytes at last. */
 PST_ALWAYS_INLINE static inline guint8 *put_field(guint8 *at, const guint8 *last,
                                                   const PstField *field, const guint8 *value) {
@@ -76,6 +85,8 @@ PST_ALWAYS_INLINE static inline guint8 *put_field(guint8 *at, const guint8 *last
         return put_string(at, (gsize)(last - at), pst_load_pointer(value));
     case PST_STEP_NUMBERS:
         return put_numbers(at, (gsize)(last - at), field->type, value);
+    case PST_STEP_BYTES:
+        return put_bytes(at, (gsize)(last - at), pst_load_pointer(value));
     default:
         return NULL;
     }
@@ -166,6 +177,21 @@ get_numbers(const guint8 *at, gsize left, const ProcstartType *type, guint8 *val
     return at + used + size;
 }
 
+static const guint8 *get_bytes(const guint8 *at, gsize left, guint8 *value) {
+    PstHead head;
+    gsize used = pst_cbor_get_head(at, left, &head);
+    if (used == 0 || pst_head_major(head) != PST_CBOR_BYTES || head.argument == 0 ||
+        head.argument > left - used || head.argument >= PST_LONG_RUN)
+        return NULL;
+    gsize size = (gsize)head.argument;
+    guint8 *copy = g_try_malloc(size + 1);
+    if (copy == NULL)
+        return NULL;
+    copy[size] = '\0'; /* as the walk leaves it */
+    pst_store_pointer(value, g_bytes_new_take(memcpy(copy, at + used, size), size));
+    return at + used + size;
+}
+
 PST_ALWAYS_INLINE static inline const guint8 *get_field(const guint8 *at, gsize left,
                                                         const PstField *field, guint8 *value) {
     switch (field->step) {
@@ -181,6 +207,8 @@ PST_ALWAYS_INLINE static inline const guint8 *get_field(const guint8 *at, gsize 
         return get_string(at, left, value);
     case PST_STEP_NUMBERS:
         return get_numbers(at, left, field->type, value);
+    case PST_STEP_BYTES:
+        return get_bytes(at, left, value);
     default:
         return NULL;
     }

@@ -117,10 +117,11 @@ static const ProcstartType **list_ref_targets(const PstGraph *graph) {
 static const PstField *list_steps(ProcstartType *type) {
     if (type->is_plain)
         return type->fields;
-    if (choose_step(type) == PST_STEP_WALK)
+    PstStep step = type->kind == PST_TYPE_BYTES ? PST_STEP_BYTES : choose_step(type);
+    if (step == PST_STEP_WALK)
         return NULL;
     PstField *steps = g_new0(PstField, 2);
-    steps[0] = (PstField){.type = type, .step = choose_step(type)};
+    steps[0] = (PstField){.type = type, .step = step};
     return steps;
 }
 

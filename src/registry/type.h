@@ -78,6 +78,7 @@ typedef enum {
     PST_STEP_SCALAR, /* any other number, or a boolean */
     PST_STEP_STRING,
     PST_STEP_NUMBERS, /* a short fixed array whose bytes are those of a typed array */
+    PST_STEP_BYTES,   /* only as a whole value, since it does not guard GLib's allocation */
 } PstStep;
 
 /* A field of a struct, or an arm of a union. A union is a field with no name at offset 0, so the
