@@ -258,13 +258,19 @@ static void clear_with_nodes(const ProcstartType *type, guint8 *value, const Pst
 PST_NO_INLINE static void clear_graph(const ProcstartType *type, guint8 *value) {
     PstSurvey survey = {.outer = g_private_get(&current_survey)};
     pst_survey_run(&survey, type, value);
-    /* An element of an outer value adds no node, so its survey need not be searched by the next. */
-    gboolean is_element = survey.nodes.count == 0 && survey.outer != NULL && !survey.is_incomplete;
-    if (!is_element)
+    if (survey.nodes.count == 0 && survey.outer != NULL) {
+        /* It is a part of an outer value, whose survey has all of its nodes. */
+        clear_with_nodes(type, value, NULL, TRUE, NULL);
+    } else {
+        /* No container may be deferred until after the nodes are gone. */
+        Nesting *nesting = g_private_get(&current_nesting);
+        g_private_set(&current_nesting, NULL);
         g_private_set(&current_survey, &survey);
-    clear_with_nodes(type, value, NULL, is_element || survey.is_held_twice || survey.is_incomplete,
-                     survey.is_incomplete ? NULL : &survey.nodes);
-    g_private_set(&current_survey, survey.outer);
+        clear_with_nodes(type, value, NULL, survey.is_held_twice || survey.is_incomplete,
+                         survey.is_incomplete ? NULL : &survey.nodes);
+        g_private_set(&current_survey, survey.outer);
+        g_private_set(&current_nesting, nesting);
+    }
     pst_nodes_clear(&survey.nodes);
 }
 

@@ -292,7 +292,7 @@ PST_NO_INLINE static gboolean decode_by_walk(const ProcstartType *type, const Ps
  * what it made, and the walk has to begin again. */
 PST_ALWAYS_INLINE static inline gboolean get_by_steps(const ProcstartType *type, const guint8 *at,
                                                       gsize size, void *value) {
-    const PstField *steps = g_atomic_pointer_get(&type->steps);
+    const PstField *steps = pst_type_get_steps(type);
     if (steps == NULL || size == 0)
         return FALSE;
     const guint8 *end = at + size;

@@ -357,7 +357,7 @@ PST_NO_INLINE static gboolean encode_by_walk(const ProcstartType *type, const vo
  * does not fit. There is room for a head. */
 PST_ALWAYS_INLINE static inline guint8 *put_by_steps(const ProcstartType *type, const void *value,
                                                      guint8 *at, const guint8 *end) {
-    const PstField *steps = g_atomic_pointer_get(&type->steps);
+    const PstField *steps = pst_type_get_steps(type);
     if (steps == NULL)
         return NULL;
     if (type->is_plain)

@@ -9,7 +9,7 @@ static gboolean is_known_outside(const PstSurvey *survey, gconstpointer address,
                                  const ProcstartType *type) {
     gsize number = 0;
     for (PstSurvey *outer = survey->outer; outer != NULL && number == 0; outer = outer->outer) {
-        if (!pst_nodes_find(&outer->nodes, address, type, &number))
+        if (outer->is_incomplete || !pst_nodes_find(&outer->nodes, address, type, &number))
             return TRUE;
     }
     return number != 0;

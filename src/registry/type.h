@@ -201,6 +201,11 @@ static inline gboolean pst_type_is_usable(const ProcstartType *type, GError **er
     return G_LIKELY(g_atomic_int_get(&type->checked)) || pst_type_check(type, error);
 }
 
+/* The cast is for GLib's macro, which under clang takes no const. */
+static inline const PstField *pst_type_get_steps(const ProcstartType *type) {
+    return g_atomic_pointer_get(&((ProcstartType *)type)->steps);
+}
+
 static inline gboolean pst_type_is_leaf(const ProcstartType *type) {
     return type->kind < PST_TYPE_STRUCT;
 }
