@@ -40,3 +40,27 @@ add_library(bench-stream OBJECT contenders/stream.c)
 add_contender(channel channel.c bench-stream procstart)
 add_contender(socketpair socketpair.c bench-stream)
 add_contender(zeromq zeromq.c bench-stream PkgConfig::BENCH_ZEROMQ)
+
+pkg_search_module(BENCH_MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+add_contender(msgpack msgpack.c PkgConfig::BENCH_MSGPACK)
+
+# These two generate their code from a schema. It is not ours, so its warnings are not shown.
+set(schemas ${CMAKE_CURRENT_SOURCE_DIR}/contenders)
+pkg_check_modules(BENCH_PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(BENCH_PROTOC protoc-c REQUIRED)
+add_custom_command(OUTPUT record.pb-c.c record.pb-c.h DEPENDS contenders/record.proto
+                   COMMAND ${BENCH_PROTOC} -I${schemas} --c_out=. ${schemas}/record.proto)
+add_contender(protobuf protobuf.c PkgConfig::BENCH_PROTOBUF)
+target_sources(bench-protobuf PRIVATE record.pb-c.c)
+target_include_directories(bench-protobuf SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+enable_language(CXX)
+find_program(BENCH_FLATC flatc REQUIRED)
+add_custom_command(OUTPUT record_generated.h DEPENDS contenders/record.fbs
+                   COMMAND ${BENCH_FLATC} --cpp ${schemas}/record.fbs)
+add_contender(flatbuffers flatbuffers.cpp)
+target_sources(bench-flatbuffers PRIVATE record_generated.h)
+target_include_directories(bench-flatbuffers SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# The linter reads the generated headers too.
+add_custom_target(bench-schemas DEPENDS record.pb-c.h record_generated.h)

@@ -140,6 +140,9 @@ def codec(s: Setup) -> Row:
     n = 1000
     entries = [
         Entry(SUBJECT, "procstart", s.own("codec", n), per=n),
+        Entry(PEER, "FlatBuffers, tuned", s.command("flatbuffers", "codec", n), 1, n),
+        Entry(PEER, "msgpack-c, tuned", s.command("msgpack", "codec", n), 1, n),
+        Entry(PEER, "protobuf-c, tuned", s.command("protobuf", "codec", n), 1, n),
         Entry(PEER, "GVariant", s.command("glib", "codec", n), 20, n),
         Entry(PEER, "Python, pickle", s.python("codec", n), 8, n),
     ]
