@@ -41,7 +41,7 @@ typedef struct {
 } Batch;
 PROCSTART_DEFINE_STRUCT(Batch, PROCSTART_FIELD(Batch, dataset, Dataset),
                         PROCSTART_FIELD(Batch, transform, Transform),
-                        PROCSTART_FIELD(Batch, images, shared),
+                        PROCSTART_FIELDS(Batch, images),
                         PROCSTART_FIELD_ARRAY(Batch, rows, n_rows, uint32));
 
 /* Runs in a worker. It has no result: the images are already where the parent reads them. */
