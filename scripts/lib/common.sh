@@ -53,7 +53,8 @@ need() {
         sudo=(sudo)
     fi
     say "Installing ${missing[*]}"
-    local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+    # Scripts may run side by side, and apt waits only for some of its locks.
+    local apt=("${sudo[@]}" flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
     # One unreachable source fails the update, and need not stop the install.
     quietly "${apt[@]}" update || true
     quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||

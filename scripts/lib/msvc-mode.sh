@@ -16,7 +16,8 @@ install_msvc_headers() {
 # places where only the real cl takes it.
 write_msvc_compiler() {
     local command=(clang-cl-14 --target=x86_64-pc-windows-msvc -fms-compatibility-version=19.38 /X /GS-
-        -U__clang__ -U__ATOMIC_SEQ_CST -D_UCRT -DGLIB_DISABLE_DEPRECATION_WARNINGS
+        -U__clang__ -U__ATOMIC_SEQ_CST -U__GCC_HAVE_SYNC_COMPARE_AND_SWAP_4
+        -D_UCRT -DGLIB_DISABLE_DEPRECATION_WARNINGS
         -Wno-builtin-macro-redefined -Wno-unused-command-line-argument -Wno-extern-initializer
         -imsvc "$prefix/include/msvcrt" -imsvc "$prefix/include/windows" -fuse-ld=lld)
     cat >"$prefix/cc" <<END
