@@ -3,6 +3,7 @@
 
 #include "entry.h"
 #include "platform/memory.h"
+#include "platform/resident.h"
 #include "platform/self.h"
 #include "runner.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     guint32 room_until; /* results fit up to this offset, as far as we know */
     guint8 *unwrapped;  /* a request that went round the end of the ring */
     guint8 *result_room;
+    guint64 inherited_memory; /* a copy shares this much with its parent, and it does not count */
     struct { /* its argument, and the frame that this may point into, last as long as the worker */
         PstFrame frame;
         PstRunner runner;
@@ -222,14 +224,26 @@ static void run_item(Worker *worker) {
         pst_encoded_clear(&record);
 }
 
+static void retire_if_too_large(Worker *worker, guint32 max_units) {
+    if (pst_self_measure_resident_memory() <=
+        worker->inherited_memory + (guint64)max_units * PST_MEMORY_UNIT)
+        return;
+    tell_parent(worker, PST_FRAME_RETIRING);
+    pst_child_exit(0);
+}
+
 /* GCC takes all that lies behind a call that never returns for cold, and compiles it for size. */
 #ifdef __GNUC__
 __attribute__((hot, noinline))
 #endif
 static void
 run_items(Worker *worker) {
-    while (claim_item(worker))
+    while (claim_item(worker)) {
         run_item(worker);
+        guint32 max_units = pst_word_get(&worker->memory->max_memory);
+        if (max_units != 0)
+            retire_if_too_large(worker, max_units);
+    }
 }
 
 static void run_initializer(Worker *worker) {
@@ -260,6 +274,7 @@ void pst_worker_main(PstParent *parent) {
     Worker worker = {
         .parent = parent,
         .memory = pst_memory_get_data(object, &size),
+        .inherited_memory = parent->hello.copy ? pst_self_measure_resident_memory() : 0,
         .definitions = g_ptr_array_new(),
         .unwrapped = g_malloc(PST_MAX_RECORD),
         .result_room = g_malloc(PST_MAX_RECORD),

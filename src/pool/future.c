@@ -17,7 +17,7 @@ typedef enum {
     ORPHANED, /* freed by its owner, but still to be run */
     LISTED,   /* finished, and in the pool's list for procstart_pool_wait_next() */
     FINISHED,
-    JOINED,
+    JOINED, /* or never in the caller's hands */
 } State;
 
 struct ProcstartFuture {
@@ -287,7 +287,56 @@ gboolean procstart_future_join_full(ProcstartFuture *future, const ProcstartTask
     return is_first && hand_over(future, result, error);
 }
 
+/* ---- calling ---- */
+
+static void wait_until_settled(gpointer future) {
+    pst_driver_wait(&((ProcstartFuture *)future)->pool->driver, pst_job_is_settled, future,
+                    PST_NEVER);
+}
+
+static void stop_after_cancellation(gpointer data) {
+    ProcstartFuture *future = data;
+    ProcstartPool *pool = future->pool;
+    pst_driver_enter(&pool->driver, NULL);
+    if (!pst_job_is_settled(future))
+        pst_scheduler_withdraw(&pool->scheduler, &future->job, PST_JOB_ABORTED);
+    wait_until_settled(future);
+    pst_pool_leave(pool);
+    clear_outcome(future);
+    g_free(future);
+}
+
+gboolean procstart_pool_call_full(ProcstartPool *pool, const ProcstartTask *task, const void *arg,
+                                  void *result, GError **error) {
+    g_return_val_if_fail(pool != NULL && task != NULL && pst_task_takes(task, arg), FALSE);
+    gsize result_size = pst_type_get_size(pst_task_get_output(task));
+    g_return_val_if_fail(result != NULL || result_size == 0, FALSE);
+
+    /* The result may be the argument, so it is not touched until that has been encoded. */
+    ProcstartFuture *future = future_new(pool, task, arg, error);
+    if (result != NULL)
+        memset(result, 0, result_size);
+    if (future == NULL || !enter_and_enqueue(future, error))
+        return FALSE;
+    future->state = JOINED;
+    pst_call_with_cleanup(wait_until_settled, stop_after_cancellation, future);
+    pst_pool_leave(pool);
+    gboolean ok = hand_over(future, result, error);
+    g_free(future);
+    return ok;
+}
+
 /* ---- the rest of a future's calls ---- */
+
+void procstart_future_set_time_limit(ProcstartFuture *future, gint64 time) {
+    g_return_if_fail(future != NULL);
+    ProcstartPool *pool = future->pool;
+    if (!pst_driver_enter(&pool->driver, NULL))
+        return;
+    pst_scheduler_set_time_limit(&pool->scheduler, &future->job,
+                                 time >= 0 && time < G_MAXINT64 / 2 ? time : -1);
+    pst_pool_leave(pool);
+}
 
 void procstart_future_cancel(ProcstartFuture *future) {
     g_return_if_fail(future != NULL);

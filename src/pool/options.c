@@ -58,3 +58,53 @@ void procstart_pool_set_max_tasks_per_worker(ProcstartPool *pool, guint64 n) {
     pst_pool_advance(pool);
     pst_pool_leave(pool);
 }
+
+void procstart_pool_set_max_memory_per_worker(ProcstartPool *pool, guint64 bytes) {
+    g_return_if_fail(pool != NULL);
+    if (!pst_driver_enter(&pool->driver, NULL))
+        return;
+    pst_pool_get_context(pool)->setup.max_memory = bytes;
+    pst_roster_review(&pool->scheduler.roster);
+    pst_pool_advance(pool);
+    pst_pool_leave(pool);
+}
+
+void procstart_pool_set_replace_workers(ProcstartPool *pool, gboolean replace) {
+    g_return_if_fail(pool != NULL);
+    if (!pst_driver_enter(&pool->driver, NULL))
+        return;
+    pst_roster_set_replaces_workers(&pool->scheduler.roster, replace);
+    pst_pool_leave(pool);
+}
+
+static gboolean has_settled_size(gconstpointer data) {
+    const ProcstartPool *pool = data;
+    const PstRoster *roster = &pool->scheduler.roster;
+    return pool->state != PST_POOL_STARTING && (roster->n_awaited == 0 || !roster->wants_workers);
+}
+
+/* A start, or another thread's resize, is waited for first. */
+static gboolean resize(ProcstartPool *pool, guint size, GError **error) {
+    PstRoster *roster = &pool->scheduler.roster;
+    pst_driver_wait(&pool->driver, has_settled_size, pool, PST_NEVER);
+    if (!pst_pool_is_open(pool, error))
+        return FALSE;
+    pst_roster_resize(roster, size);
+    pst_pool_advance(pool);
+    pst_driver_wait(&pool->driver, has_settled_size, pool, PST_NEVER);
+    if (pst_pool_get_size(pool) >= size || roster->start_error == NULL)
+        return pst_pool_is_open(pool, error);
+    g_propagate_error(error, g_error_copy(roster->start_error));
+    return FALSE;
+}
+
+gboolean procstart_pool_resize(ProcstartPool *pool, guint n_workers, GError **error) {
+    g_return_val_if_fail(pool != NULL, FALSE);
+    if (!pst_pool_check(pool, NULL, error) ||
+        !pst_pool_choose_size(&n_workers, pool->scheduler.n_cpus, error) ||
+        !pst_driver_enter(&pool->driver, error))
+        return FALSE;
+    gboolean ok = resize(pool, n_workers, error);
+    pst_pool_leave(pool);
+    return ok;
+}

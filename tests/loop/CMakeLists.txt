@@ -1,1 +1,2 @@
-procstart_add_test(loop SOURCES waiting.c polling.c threads.c LIBRARIES test_actors)
+procstart_add_test(loop SOURCES attention.c cancellation.c polling.c threads.c waiting.c
+                   LIBRARIES test_actors)

@@ -1,5 +1,6 @@
 /* What FreeBSD says about this process. */
 #include "../os.h"
+#include "platform/resident.h"
 
 #include <limits.h>
 #include <sys/sysctl.h>
@@ -25,6 +26,10 @@ guint pst_os_count_threads(guint expected) {
 
 guint64 pst_os_measure_address_space(void) {
     return get_info().ki_size;
+}
+
+guint64 pst_self_measure_resident_memory(void) {
+    return (guint64)get_info().ki_rssize * (guint64)getpagesize();
 }
 
 char *pst_os_get_program(void) {

@@ -2,6 +2,7 @@
 #include "proc.h"
 
 #include "../os.h"
+#include "platform/resident.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -40,6 +41,13 @@ guint64 pst_proc_find_number(const char *text, const char *key) {
 guint64 pst_os_measure_address_space(void) {
     char *text = pst_proc_read("/proc/self/statm", NULL);
     guint64 pages = pst_proc_find_number(text, "");
+    g_free(text);
+    return pages * (guint64)sysconf(_SC_PAGESIZE);
+}
+
+guint64 pst_self_measure_resident_memory(void) {
+    char *text = pst_proc_read("/proc/self/statm", NULL);
+    guint64 pages = pst_proc_find_number(text != NULL ? strchr(text, ' ') : NULL, "");
     g_free(text);
     return pages * (guint64)sysconf(_SC_PAGESIZE);
 }

@@ -1,5 +1,6 @@
 /* What macOS says about this process. */
 #include "../os.h"
+#include "platform/resident.h"
 
 #include <crt_externs.h>
 #include <libproc.h>
@@ -18,6 +19,10 @@ guint pst_os_count_threads(guint expected) {
 
 guint64 pst_os_measure_address_space(void) {
     return get_task_info().pti_virtual_size;
+}
+
+guint64 pst_self_measure_resident_memory(void) {
+    return get_task_info().pti_resident_size;
 }
 
 char *pst_os_get_program(void) {

@@ -30,6 +30,7 @@ typedef struct {
     guint due_events; /* a bit for each kind that has no contents */
     guint n_tasks_defined;
     guint n_unsent;
+    guint32 max_memory_units;          /* as the worker has been told */
     gboolean has_out_of_line_argument; /* for its first outstanding item */
     GQueue answers;                    /* of PstFrame: those that came out of line */
 } SharedMemory;
@@ -42,6 +43,13 @@ static void revoke_unclaimed(SharedMemory *shared, guint keep) {
     if (keep < shared->exchange.n_outstanding)
         pst_exchange_set_limit(&shared->exchange, keep);
     add_event(shared, PST_EVENT_REVOKED);
+}
+
+static void begin_quitting(SharedMemory *shared) {
+    gint64 time_limit = shared->setup->launcher->time_limit;
+    shared->state = WORKER_QUITTING;
+    if (time_limit >= 0)
+        pst_peer_kill_after(&shared->peer, MAX(time_limit, MIN_TIME_TO_QUIT));
 }
 
 /* ---- frames ---- */
@@ -76,7 +84,7 @@ static gboolean take_frame(gpointer owner, PstFrame *frame) {
         return !was_ready;
     case PST_FRAME_RETIRING:
         if (shared->state == WORKER_SERVING) {
-            shared->state = WORKER_QUITTING;
+            begin_quitting(shared);
             revoke_unclaimed(shared, 0);
             add_event(shared, PST_EVENT_RETIRING);
         }
@@ -184,8 +192,9 @@ static void give(PstTransport *transport, const PstItems *items) {
 static void share_max_memory(SharedMemory *shared) {
     guint64 bytes = shared->setup->max_memory;
     guint32 units = bytes == 0 ? 0 : (guint32)CLAMP(bytes / PST_MEMORY_UNIT, 1, G_MAXUINT32);
-    if (pst_word_get(&shared->exchange.memory->max_memory) != units)
+    if (units != shared->max_memory_units)
         pst_word_set(&shared->exchange.memory->max_memory, units);
+    shared->max_memory_units = units;
 }
 
 static void send_items(PstTransport *transport) {
@@ -211,6 +220,8 @@ static void revoke_items(PstTransport *transport, guint keep) {
 static void advance(PstTransport *transport, const PstWaitSet *fired, gint64 now) {
     SharedMemory *shared = (SharedMemory *)transport;
     pst_peer_advance(&shared->peer, fired, now);
+    if (shared->was_ready)
+        share_max_memory(shared);
     harvest(shared);
 }
 
@@ -304,12 +315,9 @@ static void prepare(PstTransport *transport, guint n_awaited, PstWaitSet *set) {
 
 static void dismiss(PstTransport *transport) {
     SharedMemory *shared = (SharedMemory *)transport;
-    gint64 time_limit = shared->setup->launcher->time_limit;
-    shared->state = WORKER_QUITTING;
+    begin_quitting(shared);
     pst_notice_add(&shared->peer.connection.outbox, PST_FRAME_QUIT);
     pst_peer_flush(&shared->peer);
-    if (time_limit >= 0)
-        pst_peer_kill_after(&shared->peer, MAX(time_limit, MIN_TIME_TO_QUIT));
 }
 
 /* It must be unable to begin another item, which the kill would then hit. */
