@@ -106,6 +106,24 @@ def map_items(s: Setup) -> Row:
     return Row("map", "Map of 1M int64, 2 workers, per item", entries)
 
 
+def stream_items(s: Setup) -> Row:
+    n = s.items
+    entries = [
+        Entry(SUBJECT, "procstart_pool_stream", s.own("stream", n), per=n),
+        Entry(FLOOR, "procstart_pool_map", s.own("map", n), 1.5, n),
+    ]
+    return Row("pool-stream", "Stream of 1M int64, 2 workers, per item", entries)
+
+
+def crowd(s: Setup) -> Row:
+    n = s.items // 64
+    entries = [
+        Entry(SUBJECT, "256 workers", s.own("crowded-map", n), per=n),
+        Entry(FLOOR, "2 workers", s.own("slow-map", n), 1.3, n),
+    ]
+    return Row("crowd", "Map of 0.1 ms items, per item", entries)
+
+
 def futures(s: Setup) -> Row:
     n = s.items
     fewer = n // 128  # a million would take imap a minute a turn
@@ -159,6 +177,8 @@ def speed(s: Setup) -> list[Row]:
         call_forkserver(s, "forkserver-2g", "2 GiB", s.ballast_mib),
         round_trip(s),
         map_items(s),
+        stream_items(s),
+        crowd(s),
         futures(s),
         large_argument(s),
         shared_argument(s),

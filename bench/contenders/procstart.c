@@ -23,6 +23,22 @@ static gboolean apply(const gint64 *value, gint64 *result, GError **error) {
 }
 PROCSTART_DEFINE_TASK(apply, int64, int64);
 
+static double cpu_time(pid_t pid) {
+    clockid_t clock = 0;
+    struct timespec used;
+    CHECK(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
+    return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
+}
+
+/* It takes 0.1 ms of CPU time, however often it has to wait for its turn. */
+static gboolean apply_slowly(const gint64 *value, gint64 *result, GError **error) {
+    for (double end = cpu_time(0) + 100000; cpu_time(0) < end;)
+        for (int i = 0; i < 200; i++)
+            apply(value, result, error);
+    return apply(value, result, error);
+}
+PROCSTART_DEFINE_TASK(apply_slowly, int64, int64);
+
 typedef struct {
     guint64 *values;
     gsize n;
@@ -102,6 +118,8 @@ static void keep_children(void) {
 
 /* ---- Pools ---- */
 
+#define CROWD 256
+
 static ProcstartPool *pool;
 static Numbers large;
 static ProcstartShared *large_shared;
@@ -138,6 +156,43 @@ static void round_trip(void) {
 
 static void map(void) {
     TRY(procstart_pool_map(pool, apply, work_items, work_results, bench_size, &failure));
+    work_check_map();
+}
+
+static gsize n_produced;
+
+static gboolean produce_item(gint64 *item, gpointer n_consumed, GError **error) {
+    (void)n_consumed;
+    (void)error;
+    if (n_produced == bench_size)
+        return FALSE;
+    *item = work_items[n_produced++];
+    return TRUE;
+}
+
+static gboolean store_result(const gint64 *result, const GError *item_failure, gpointer n_consumed,
+                             GError **error) {
+    (void)error;
+    if (item_failure == NULL)
+        work_results[(*(gsize *)n_consumed)++] = *result;
+    return item_failure == NULL;
+}
+
+static void stream(void) {
+    gsize n_consumed = 0;
+    n_produced = 0;
+    TRY(procstart_pool_stream(pool, apply, produce_item, store_result, &n_consumed, &failure));
+    work_check_map();
+}
+
+static void prepare_crowd(void) {
+    raise_descriptor_limit();
+    start_pool(CROWD);
+    work_prepare_map();
+}
+
+static void map_slowly(void) {
+    TRY(procstart_pool_map(pool, apply_slowly, work_items, work_results, bench_size, &failure));
     work_check_map();
 }
 
@@ -242,13 +297,6 @@ static double weigh_idle_worker(void) {
     return bench_private_memory(worker);
 }
 
-static double cpu_time(pid_t pid) {
-    clockid_t clock = 0;
-    struct timespec used;
-    CHECK(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
-    return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
-}
-
 /* The share of one core that both sides use while an item sleeps, and then while there is none. */
 static double watch_waiting(void) {
     double start = bench_now();
@@ -264,6 +312,9 @@ static const Case cases[] = {
     {"children", .run = keep_children, .prepare = raise_descriptor_limit},
     {"round-trip", .run = round_trip, .prepare = prepare_items},
     {"map", .run = map, .prepare = prepare_items},
+    {"stream", .run = stream, .prepare = prepare_items},
+    {"slow-map", .run = map_slowly, .prepare = prepare_items},
+    {"crowded-map", .run = map_slowly, .prepare = prepare_crowd},
     {"futures", .run = submit_and_join, .prepare = prepare_items},
     {"workers", .run = live_a_pool, .prepare = work_prepare_map},
     {"argument", .run = send_argument, .prepare = prepare_argument},
