@@ -124,7 +124,7 @@ static void list_folders(GPtrArray *list, const char *first, const char *wanted)
 
 char *pst_loader_choose_value(const char *name, const char *wanted) {
     gsize index = 0;
-    while (strcmp(pst_loader_variables[index], name) != 0)
+    while (index + 1 < N_VARIABLES && strcmp(pst_loader_variables[index], name) != 0)
         index++;
     const char *first = get_first_value(index);
     const char *given = wanted != NULL ? wanted : "";

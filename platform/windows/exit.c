@@ -59,6 +59,7 @@ static void finish_output(void) {
 
 /* ExitProcess would run the destructors of every DLL. */
 G_GNUC_NORETURN static void terminate_with(UINT code) {
+    /* NOLINTNEXTLINE(bugprone-signal-handler): on Windows abort() calls its handler directly */
     TerminateProcess(GetCurrentProcess(), code);
     _exit((int)code);
 }
