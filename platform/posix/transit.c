@@ -86,7 +86,7 @@ static void watch_batches(gpointer flag) {
         pst_flag_lower(flag);
         pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
         items = list_watches(TRUE);
-        if (items->len == 0 && news == flag)
+        if (items->len == 0)
             news = NULL;
         pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     } while (await_arrival(items, flag));
@@ -204,32 +204,34 @@ static void watch_forks(void) {
     pthread_atfork(NULL, NULL, forget_in_child);
 }
 
-/* If no thread can start, the batch stays listed, with no receipt out, until the next sweep. */
-static gboolean add_batch(Batch *batch, GError **error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+/* Lists the batch if the thread runs, or can be started with that flag, which may be NULL. */
+static gboolean list_batch(Batch *batch, PstObject *flag, GError **error) {
+    PstThread *thread = NULL;
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
-    batches = g_slist_prepend(batches, batch);
-    gboolean watched = news != NULL;
-    if (watched)
+    if (news == NULL && flag != NULL) {
+        thread = pst_thread_start(watch_batches, flag, error);
+        news = thread != NULL ? pst_object_ref(flag) : NULL;
+    }
+    gboolean listed = news != NULL;
+    if (listed) {
+        batches = g_slist_prepend(batches, batch);
         pst_flag_raise(news);
-    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
-    if (watched)
-        return TRUE;
-
-    PstObject *flag = pst_flag_new(error);
-    if (flag == NULL)
-        return FALSE;
-    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
-    PstThread *thread = pst_thread_start(watch_batches, flag, error);
-    if (thread != NULL)
-        news = flag;
+    }
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     if (thread != NULL)
         pst_thread_detach(thread);
-    else
-        pst_object_unref(flag);
-    return thread != NULL;
+    return listed;
+}
+
+static gboolean add_batch(Batch *batch, GError **error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    if (list_batch(batch, NULL, NULL))
+        return TRUE;
+    PstObject *flag = pst_flag_new(error);
+    gboolean listed = flag != NULL && list_batch(batch, flag, error);
+    pst_object_unref(flag);
+    return listed;
 }
 
 static GPtrArray *list_sockets(PstObject *const *objects, gsize n) {
@@ -259,6 +261,6 @@ gboolean pst_transit_keep(const PstObject *link, PstObject *const *objects, gsiz
     if (add_batch(batch, error))
         return TRUE;
     g_clear_pointer(receipt, pst_object_unref);
-    pst_transit_sweep();
+    free_batch(batch);
     return FALSE;
 }
