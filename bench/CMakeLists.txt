@@ -10,7 +10,7 @@ find_library(BENCH_STATIC_GLIB libglib-2.0.a HINTS ${PROCSTART_GLIB_LIBDIR} REQU
 find_library(BENCH_STATIC_PCRE2 libpcre2-8.a HINTS ${PROCSTART_GLIB_LIBDIR} REQUIRED)
 
 add_library(bench-harness STATIC contenders/harness.c contenders/work.c)
-add_custom_target(bench DEPENDS checksum)
+add_custom_target(bench DEPENDS checksum procstart-gzip)
 
 # add_contender(<name> <source in contenders/> <library>...)
 function(add_contender name source)

@@ -269,6 +269,9 @@ def real_work(s: Setup) -> list[Row]:
     def command(case: str) -> list[str]:
         return s.command("tree.py", case, s.programs / "checksum", s.tree)
 
+    def compress(program: object) -> list[str]:
+        return s.command("compress.py", s.tree, program, "-6")
+
     def explain(medians: list[float]) -> str:
         ours, theirs, our_hash, their_hash = (median / 1e6 for median in medians)
         cores = len(os.sched_getaffinity(0))
@@ -285,7 +288,14 @@ def real_work(s: Setup) -> list[Row]:
         Entry(CONTEXT, "the same bytes in one file, checksum", command("checksum-joined")),
         Entry(CONTEXT, "the same bytes in one file, sha256sum", command("sha256sum-joined")),
     ]
-    return [Row("checksum", f"Hash {s.tree}", entries, note=explain)]
+    compressors = [
+        Entry(SUBJECT, "examples/gzip", compress(s.programs / "procstart-gzip")),
+        Entry(PEER, "pigz", compress("pigz"), 0.95),
+    ]
+    return [
+        Row("checksum", f"Hash {s.tree}", entries, note=explain),
+        Row("gzip", f"Compress up to 32 MiB of {s.tree}, at level 6", compressors),
+    ]
 
 
 def load(s: Setup) -> list[Row]:

@@ -80,7 +80,8 @@ need_build_tools() {
 
 need_test_tools() {
     need_build_tools
-    need check g++ liblmdb-dev libsqlite3-dev python3 python3-cbor2 strace valgrind
+    need check g++ liblmdb-dev libsqlite3-dev python3 python3-cbor2 strace valgrind \
+        libpng-dev libseccomp-dev zlib1g-dev
     insist Check "pkg-config --exists check" "Python 3" "command -v python3"
 }
 

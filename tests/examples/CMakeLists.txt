@@ -19,6 +19,11 @@ foreach(example checksum forced_spawn loader plugin)
                                COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${example}.py)
 endforeach()
 
+if(TARGET procstart-gzip)
+    procstart_add_method_tests(NAME example-gzip PROPERTIES ${properties}
+                               COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_gzip.py)
+endif()
+
 # The runner starts only programs, which no method affects.
 add_test(NAME example-runner COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_runner.py)
 set_tests_properties(example-runner PROPERTIES ${properties} LABELS once)
