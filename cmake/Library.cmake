@@ -3,7 +3,7 @@
 include(CheckSymbolExists)
 include(CMakePushCheckState)
 
-set(folders platform src src/config src/registry src/codec src/loop src/wire src/ipc src/start
+set(folders platform src/config src/registry src/codec src/loop src/wire src/ipc src/start
     src/peer src/process src/pool src/pool/transport src/child)
 if(WIN32)
     list(APPEND folders platform/windows)

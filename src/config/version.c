@@ -1,3 +1,4 @@
+/* The version of the library that is running. */
 #include <procstart/base.h>
 
 const char *procstart_get_version(void) {
