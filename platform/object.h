@@ -27,6 +27,17 @@ void pst_object_unref(PstObject *object);
  */
 void pst_object_publish(PstObject *object);
 
+/* While the host holds nothing of ours, it may close every descriptor and open others on the same
+ * numbers, as a daemon does. An object that may last into such a time is marked, and from then on
+ * is checked before each use. One that is lost acts as if its other end had closed, is always
+ * ready, and is never closed again. The first call takes NULL; the second marks all unpublished
+ * objects. */
+void pst_object_mark_lasting(PstObject *object);
+void pst_objects_mark_lasting(void);
+
+/* Safe in a signal handler, and keeps errno. It costs a system call only for a marked object. */
+gboolean pst_object_is_lost(PstObject *object);
+
 /* For a link end or a flag: ready while a read would not give AGAIN, or while the flag is raised.
  */
 gboolean pst_object_get_pollfd(PstObject *object, GPollFD *pollfd, GError **error);

@@ -104,6 +104,9 @@ static PstIo judge(ssize_t count, gsize *moved, const char *what, GError **error
 }
 
 PstIo pst_pipe_read(PstObject *pipe, void *data, gsize size, gsize *moved, GError **error) {
+    *moved = 0;
+    if (pst_object_is_lost(pipe))
+        return PST_IO_CLOSED;
     ssize_t count;
     do
         count = read(pipe->fd, data, MIN(size, (gsize)G_MAXINT));
@@ -112,6 +115,10 @@ PstIo pst_pipe_read(PstObject *pipe, void *data, gsize size, gsize *moved, GErro
 }
 
 PstIo pst_pipe_write(PstObject *pipe, const void *data, gsize size, gsize *moved, GError **error) {
+    *moved = 0;
+    /* Without our own reading end, a write could raise SIGPIPE. */
+    if (pst_object_is_lost(pipe) || (pipe->paired != NULL && pst_object_is_lost(pipe->paired)))
+        return PST_IO_CLOSED;
     ssize_t count;
     do
         count = write(pipe->fd, data, MIN(size, (gsize)G_MAXINT));

@@ -2,16 +2,34 @@
  * Otherwise one child would hold another's connection and lifeline open. */
 #include "posix.h"
 
+#include "fingerprint.h"
 #include "platform/thread.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+typedef enum {
+    UNMARKED,
+    LASTING,
+    LOST,
+} State;
+
+/* An object, with what only this file knows of it. */
+typedef struct {
+    PstObject object;
+    gint state;                 /* atomic */
+    PstFingerprint fingerprint; /* of a lasting one */
+    gboolean was_swept;         /* by pst_objects_mark_lasting(), as were all the older ones */
+} Record;
+
+/* Under the leaf lock. */
 static GQueue owned = G_QUEUE_INIT;
+static GPtrArray *lasting; /* for each number, the Record that was last marked with it, or NULL */
 
 PstObject *pst_object_borrow(int fd) {
-    PstObject *object = g_new0(PstObject, 1);
+    Record *record = g_new0(Record, 1);
+    PstObject *object = &record->object;
     object->refs = 1;
     object->fd = fd;
     object->borrowed = TRUE;
@@ -77,6 +95,65 @@ PstObject *pst_object_ref(PstObject *object) {
     return object;
 }
 
+static void mark_locked(Record *record) {
+    int fd = record->object.fd;
+    if (fd < 0 || record->object.borrowed || record->object.published ||
+        g_atomic_int_get(&record->state) != UNMARKED ||
+        !pst_fingerprint_take(fd, &record->fingerprint))
+        return;
+    if (lasting == NULL)
+        lasting = g_ptr_array_new();
+    if (lasting->len <= (guint)fd)
+        g_ptr_array_set_size(lasting, fd + 1);
+
+    /* Two of our own may have the same fingerprint, but only the newer can have the number. */
+    Record *older = lasting->pdata[fd];
+    if (older != NULL)
+        g_atomic_int_set(&older->state, LOST);
+    lasting->pdata[fd] = record;
+    g_atomic_int_set(&record->state, LASTING);
+}
+
+void pst_object_mark_lasting(PstObject *object) {
+    if (object == NULL)
+        return;
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
+    mark_locked((Record *)object);
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
+}
+
+void pst_objects_mark_lasting(void) {
+    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
+    for (GList *node = owned.tail; node != NULL; node = node->prev) {
+        Record *record = node->data;
+        if (record->was_swept)
+            break;
+        record->was_swept = TRUE;
+        mark_locked(record);
+    }
+    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
+}
+
+gboolean pst_object_is_lost(PstObject *object) {
+    Record *record = (Record *)object;
+    if (g_atomic_int_get(&record->state) == LASTING &&
+        !pst_fingerprint_matches(object->fd, &record->fingerprint))
+        g_atomic_int_set(&record->state, LOST);
+    return g_atomic_int_get(&record->state) == LOST;
+}
+
+static void unlist_lasting(const PstObject *object) {
+    if (lasting != NULL && (guint)object->fd < lasting->len && lasting->pdata[object->fd] == object)
+        lasting->pdata[object->fd] = NULL;
+}
+
+/* Needs the lock. Returns whether the descriptor was still ours. */
+static gboolean unlist(PstObject *object) {
+    g_queue_unlink(&owned, &object->node);
+    unlist_lasting(object);
+    return !pst_object_is_lost(object);
+}
+
 static void disown(PstObject *object, gboolean and_close) {
     if (object->borrowed || object->fd < 0)
         return;
@@ -84,7 +161,7 @@ static void disown(PstObject *object, gboolean and_close) {
     /* Closing under the lock leaves a fork no moment in which to miss a descriptor. But closing one
      * of the application's can take long, as with a file on a network. */
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
-    g_queue_unlink(&owned, &object->node);
+    and_close = unlist(object) && and_close;
     if (and_close && !object->published)
         close(object->fd);
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
@@ -123,8 +200,10 @@ gboolean pst_objects_hide(int fd) {
         return FALSE;
     gboolean found = FALSE;
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
-    for (const GList *node = owned.head; node != NULL && !found; node = node->next)
-        found = ((PstObject *)node->data)->fd == fd && !((PstObject *)node->data)->published;
+    for (const GList *node = owned.head; node != NULL && !found; node = node->next) {
+        PstObject *object = node->data;
+        found = object->fd == fd && !object->published && !pst_object_is_lost(object);
+    }
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     return found;
 }
@@ -142,8 +221,8 @@ gboolean pst_object_get_pollfd(PstObject *object, GPollFD *pollfd, GError **erro
 void pst_object_close(PstObject *object) {
     if (object->borrowed || object->fd < 0)
         return;
-    g_queue_unlink(&owned, &object->node);
-    close(object->fd);
+    if (unlist(object))
+        close(object->fd);
     object->fd = -1;
 }
 
@@ -176,6 +255,7 @@ static gboolean move_off_targets(PstObject *object, const PstGrant *grants, gsiz
         object->node.data = object;
         g_queue_push_tail_link(&owned, &object->node);
     }
+    unlist_lasting(object);
     object->fd = fd;
     return TRUE;
 }

@@ -27,10 +27,14 @@ typedef struct {
 } Wait;
 
 static void poll_items(gpointer data) {
-    const Wait *wait = data;
+    Wait *wait = data;
     for (gsize i = 0; i < wait->n; i++) {
-        const PstWaitItem *item = &wait->items[i];
-        wait->fds[i] = (struct pollfd){item->object->fd, item->writing ? POLLOUT : POLLIN, 0};
+        PstWaitItem *item = &wait->items[i];
+        item->fired = pst_object_is_lost(item->object);
+        if (item->fired)
+            wait->timeout = 0;
+        wait->fds[i] = (struct pollfd){item->fired ? -1 : item->object->fd,
+                                       item->writing ? POLLOUT : POLLIN, 0};
     }
 
     int milliseconds =
@@ -40,7 +44,7 @@ static void poll_items(gpointer data) {
         g_usleep(1000); /* the caller tries everything, and must not spin */
 
     for (gsize i = 0; i < wait->n; i++)
-        wait->items[i].fired = failed || wait->fds[i].revents != 0;
+        wait->items[i].fired |= failed || wait->fds[i].revents != 0;
 }
 
 static void free_descriptors(gpointer wait) {
@@ -65,9 +69,11 @@ PstObject *pst_flag_new(GError **error) {
 
 void pst_flag_raise(PstObject *flag) {
     static const guint64 one = 1;
+    PstObject *end = flag->paired != NULL ? flag->paired : flag;
+    if (pst_object_is_lost(flag) || (end != flag && pst_object_is_lost(end)))
+        return;
     int saved = errno;
-    int fd = flag->paired != NULL ? flag->paired->fd : flag->fd;
-    while (write(fd, &one, sizeof one) < 0 && errno == EINTR)
+    while (write(end->fd, &one, sizeof one) < 0 && errno == EINTR)
         continue; /* EAGAIN means that it is raised already */
     errno = saved;
 }
@@ -75,6 +81,8 @@ void pst_flag_raise(PstObject *flag) {
 void pst_flag_lower(PstObject *flag) {
     guint64 counts[32]; /* a signalfd gives 128 bytes at a time */
     ssize_t size;
+    if (pst_object_is_lost(flag))
+        return;
     do
         size = read(flag->fd, counts, sizeof counts);
     while (size == (ssize_t)sizeof counts || (size < 0 && errno == EINTR));

@@ -28,6 +28,19 @@ void pst_object_publish(PstObject *object) {
     (void)object;
 }
 
+/* A Windows program has no way to close all of its handles, so none is ever lost. */
+void pst_object_mark_lasting(PstObject *object) {
+    (void)object;
+}
+
+void pst_objects_mark_lasting(void) {
+}
+
+gboolean pst_object_is_lost(PstObject *object) {
+    (void)object;
+    return FALSE;
+}
+
 gboolean pst_object_get_pollfd(PstObject *object, GPollFD *pollfd, GError **error) {
     if (object->prepare_wait != NULL && !object->prepare_wait(object, error))
         return FALSE;

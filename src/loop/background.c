@@ -2,13 +2,24 @@
  * entries, and is never held while a client is served or the thread sleeps. */
 #include "background.h"
 
+/* A wait is not woken when the host closes its descriptors, so the thread looks this often while
+ * that may happen. */
+#define CHECK_INTERVAL PST_MILLISECONDS(1000)
+
+#define SETTLE_PATIENCE PST_MILLISECONDS(1000)
+#define SETTLE_SAMPLE 50
+
 struct PstBackground {
     guint fork_count;
     PstThread *thread; /* NULL once somebody has taken it to join it */
-    PstObject *flag;
+    PstObject *flag;   /* NULL once it is lost */
     gboolean is_flag_raised;
     PstMonitor monitor;
     guint n_clients;
+    guint n_abandoned;
+    gint64 check_at;
+    gboolean is_settled;        /* it has done all that it was woken for */
+    gboolean has_missed_client; /* in this round */
 };
 
 static PstBackground *current;
@@ -28,15 +39,26 @@ static void background_free(PstBackground *background) {
 }
 
 static void raise_flag(PstBackground *background) {
-    if (!background->is_flag_raised)
+    if (!background->is_flag_raised && background->flag != NULL)
         pst_flag_raise(background->flag);
     background->is_flag_raised = TRUE;
+    background->is_settled = FALSE;
+}
+
+/* A thread that cannot be woken sees its clients out, and leaves new ones to another. */
+static void check_flag(PstBackground *background) {
+    if (background->flag == NULL || !pst_object_is_lost(background->flag))
+        return;
+    g_clear_pointer(&background->flag, pst_object_unref);
+    if (current == background)
+        current = NULL;
 }
 
 /* After its last client has gone, a background takes no new one, and its thread ends. */
 static void forget_client(PstBackgroundClient *client) {
     PstBackground *background = g_steal_pointer(&client->background);
     pst_monitor_remove(&background->monitor, &client->entry);
+    background->n_abandoned -= client->is_abandoned != FALSE;
     if (--background->n_clients == 0 && current == background)
         current = NULL;
 }
@@ -49,6 +71,7 @@ static void serve_client(PstBackground *background, PstBackgroundClient *client)
     pst_wait_set_init(&next);
     if (!pst_mutex_try_lock(client->mutex)) {
         g_atomic_int_set(&client->was_missed, TRUE);
+        background->has_missed_client = TRUE;
         pst_wait_set_wake_by(&next, pst_deadline_after(PST_BACKGROUND_TICK));
         pst_monitor_update(&background->monitor, &client->entry, &next);
         return;
@@ -90,9 +113,23 @@ static void serve_ready_clients(PstBackground *background) {
     }
 }
 
+static void watch_for_lost_objects(PstBackground *background, PstWaitSet *set) {
+    pst_object_mark_lasting(background->monitor.poller);
+    check_flag(background);
+    if (g_get_monotonic_time() >= background->check_at) {
+        pst_monitor_check_poller(&background->monitor);
+        background->check_at = pst_deadline_after(CHECK_INTERVAL);
+    }
+    pst_wait_set_wake_by(set, background->check_at);
+}
+
 static void wait_for_events(PstBackground *background) {
     PstWaitSet set;
     pst_wait_set_init(&set);
+    if (background->n_abandoned > 0 || background->flag == NULL)
+        watch_for_lost_objects(background, &set);
+    background->is_settled = !background->is_flag_raised && !background->has_missed_client;
+    background->has_missed_client = FALSE;
     pst_monitor_prepare(&background->monitor, &set);
     pst_wait_set_read(&set, background->flag);
     stop_working();
@@ -102,6 +139,7 @@ static void wait_for_events(PstBackground *background) {
     if (pst_wait_set_fired(&set, background->flag)) {
         pst_flag_lower(background->flag);
         background->is_flag_raised = FALSE;
+        check_flag(background);
     }
     pst_monitor_collect(&background->monitor, &set, g_get_monotonic_time());
     pst_wait_set_clear(&set);
@@ -131,9 +169,15 @@ static PstBackground *background_new(GError **error) {
     return background;
 }
 
+static gboolean has_current(void) {
+    return current != NULL && current->fork_count == pst_get_fork_count();
+}
+
 gboolean pst_background_add(PstBackgroundClient *client, GError **error) {
     lock();
-    if (current == NULL || current->fork_count != pst_get_fork_count()) {
+    if (has_current())
+        check_flag(current);
+    if (!has_current()) {
         pst_keep_reachable(current);
         current = background_new(error);
     }
@@ -162,4 +206,27 @@ void pst_background_remove(PstBackgroundClient *client) {
     unlock();
     if (ending != NULL)
         pst_thread_join(ending);
+}
+
+void pst_background_abandon(PstBackgroundClient *client) {
+    pst_objects_mark_lasting();
+    lock();
+    client->is_abandoned = TRUE;
+    client->background->n_abandoned++;
+    unlock();
+    pst_background_wake(client);
+}
+
+static gboolean is_unsettled(void) {
+    lock();
+    gboolean result =
+        has_current() && current->n_abandoned == current->n_clients && !current->is_settled;
+    unlock();
+    return result;
+}
+
+void pst_background_settle(void) {
+    gint64 give_up_at = pst_deadline_after(SETTLE_PATIENCE);
+    while (is_unsettled() && g_get_monotonic_time() < give_up_at)
+        g_usleep(SETTLE_SAMPLE);
 }

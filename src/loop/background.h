@@ -24,6 +24,7 @@ struct PstBackgroundClient {
 
     gint was_missed; /* atomic; the thread sets it when it finds the mutex taken */
 
+    gboolean is_abandoned;     /* see pst_background_abandon() */
     PstBackground *background; /* NULL unless it has been added */
     PstMonitorEntry entry;
 };
@@ -32,5 +33,13 @@ struct PstBackgroundClient {
 gboolean pst_background_add(PstBackgroundClient *client, GError **error);
 void pst_background_wake(PstBackgroundClient *client);
 void pst_background_remove(PstBackgroundClient *client);
+
+/* With its mutex, for a client that the application has let go of. It is served until it is done,
+ * even if the host closes the descriptors that it and the thread use. */
+void pst_background_abandon(PstBackgroundClient *client);
+
+/* With no lock, before a call that freed something returns. If only abandoned clients are left, it
+ * lets the thread come to rest, so that the host may close descriptors at once. */
+void pst_background_settle(void);
 
 #endif

@@ -69,7 +69,7 @@ static gboolean serve_in_background(PstBackgroundClient *client, const PstWaitSe
             ticks = !poll_once(driver);
         else
             driver->methods->advance(driver, fired);
-        if (driver->is_abandoned && driver->methods->is_finished(driver))
+        if (client->is_abandoned && driver->methods->is_finished(driver))
             return FALSE;
         driver->mode = ticks ? PST_BACKGROUND_TICKING : PST_BACKGROUND_WATCHING;
         if (!ticks)
@@ -150,11 +150,14 @@ void pst_driver_leave(PstDriver *driver) {
         hand_back_to_background(driver);
     wake_waiters(driver);
     gboolean is_last = --driver->refs == 0;
+    gboolean is_let_go = is_last || driver->client.is_abandoned;
 
     pst_cancel_defer();
     pst_mutex_unlock(driver->client.mutex);
     if (is_last)
         destroy(driver);
+    if (is_let_go)
+        pst_background_settle();
     pst_debug_flush();
     pst_cancel_resume();
 }
@@ -313,6 +316,6 @@ void pst_driver_leave_background(PstDriver *driver) {
 }
 
 void pst_driver_abandon(PstDriver *driver) {
-    driver->is_abandoned = TRUE;
+    pst_background_abandon(&driver->client);
     driver->changed = TRUE;
 }

@@ -45,7 +45,6 @@ struct PstDriver {
     PstObject *spare_flag;
     PstBackgroundMode mode;
     gboolean was_visited; /* since the background last looked */
-    gboolean is_abandoned;
 };
 
 typedef gboolean (*PstCondition)(gconstpointer data);

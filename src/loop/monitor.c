@@ -32,7 +32,20 @@ void pst_monitor_entry_init(PstMonitorEntry *entry, gpointer owner) {
 static void tell_poller(PstMonitor *monitor, PstObject *object, PstInterest before,
                         PstInterest after) {
     if (monitor->poller != NULL && before != after &&
-        !pst_poller_change(monitor->poller, object, before, after))
+        (pst_object_is_lost(monitor->poller) || pst_object_is_lost(object) ||
+         !pst_poller_change(monitor->poller, object, before, after)))
+        g_clear_pointer(&monitor->poller, pst_object_unref);
+}
+
+static gboolean is_lost(gpointer object, gpointer watch, gpointer unused) {
+    (void)watch;
+    (void)unused;
+    return pst_object_is_lost(object);
+}
+
+void pst_monitor_check_poller(PstMonitor *monitor) {
+    if (monitor->poller != NULL && (pst_object_is_lost(monitor->poller) ||
+                                    g_hash_table_find(monitor->watches, is_lost, NULL) != NULL))
         g_clear_pointer(&monitor->poller, pst_object_unref);
 }
 
@@ -196,6 +209,8 @@ void pst_monitor_collect(PstMonitor *monitor, const PstWaitSet *fired, gint64 no
     for (gsize i = 0; fired != NULL && monitor->watches != NULL && i < fired->n_fired; i++)
         note_fired(monitor, fired->items[i].object);
 
+    if (pst_wait_set_fired(fired, monitor->poller) && pst_object_is_lost(monitor->poller))
+        g_clear_pointer(&monitor->poller, pst_object_unref);
     if (pst_wait_set_fired(fired, monitor->poller)) {
         PstObject *ready[PST_POLLER_BATCH];
         gsize n = pst_poller_list_ready(monitor->poller, ready);

@@ -45,6 +45,10 @@ void pst_monitor_prepare(const PstMonitor *monitor, PstWaitSet *set);
 /* Finds the entries that such a wait has made ready, and those that are due. fired may be NULL. */
 void pst_monitor_collect(PstMonitor *monitor, const PstWaitSet *fired, gint64 now);
 
+/* Does without the poller from now on if it, or one of its members, is lost (see
+ * platform/object.h), since it would never say so. This visits every object. */
+void pst_monitor_check_poller(PstMonitor *monitor);
+
 /* Makes an entry ready for some other reason. */
 void pst_monitor_mark_ready(PstMonitor *monitor, PstMonitorEntry *entry);
 

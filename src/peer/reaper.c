@@ -29,7 +29,7 @@ void pst_reaper_adopt(PstPeer *peer) {
     pst_mutex_lock(reaper->client.mutex);
     gboolean is_added = pst_background_add(&reaper->client, NULL);
     if (is_added)
-        pst_background_wake(&reaper->client);
+        pst_background_abandon(&reaper->client);
     pst_mutex_unlock(reaper->client.mutex);
     if (!is_added)
         finish(&reaper->client);

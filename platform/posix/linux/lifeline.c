@@ -8,7 +8,8 @@
 #include <signal.h>
 
 static gboolean set_both(PstLifeline *lifeline, int command, int value) {
-    return fcntl(lifeline->ends[0]->fd, command, value) == 0 &&
+    return !pst_object_is_lost(lifeline->ends[0]) && !pst_object_is_lost(lifeline->ends[1]) &&
+           fcntl(lifeline->ends[0]->fd, command, value) == 0 &&
            fcntl(lifeline->ends[1]->fd, command, value) == 0;
 }
 
