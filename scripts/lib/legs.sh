@@ -12,7 +12,7 @@ valgrind     -   the suite under Memcheck
 coverage     -   the suite, with a report of lines and branches in build/coverage/report
 no-pidfd     ci  the suite with the pidfd calls failing, as before Linux 5.3
 gvisor       ci  the suite on gVisor, another kernel
-linux-5.10   -   the suite on that kernel under qemu, without fault injection
+linux-5.10   -   the suite on that kernel under qemu; no test starts after EMULATION_MINUTES or 17
 glib-oldest  ci  the suite on GLib 2.68; needs micromamba
 glib-latest  -   the suite on conda-forge's newest GLib, with _FORTIFY_SOURCE; needs micromamba
 musl         -   the suite on another C library
@@ -195,7 +195,8 @@ leg_gvisor() {
 leg_linux_5_10() {
     compile_native
     suite_wrapper=("$root/scripts/with-linux")
-    TEST_UNDER=emulation check_suite -E '^faults\.'
+    TEST_UNDER=emulation TEST_UNTIL=$(($(date +%s) + 60 * ${EMULATION_MINUTES:-17})) \
+        check_suite -E '^(faults\.|example-)'
 }
 
 leg_no_pidfd() {

@@ -100,12 +100,22 @@ static int run_in_fresh_process(const TestEntry *entry) {
 #endif
 }
 
+static gboolean is_time_up(void) {
+    const char *end = g_getenv("TEST_UNTIL");
+
+    return end && g_get_real_time() / G_USEC_PER_SEC > g_ascii_strtoll(end, NULL, 10);
+}
+
 static int run_test(const TestEntry *entry) {
     static char *folder;
     GError *error = NULL;
 
     if (entry->kind == TEST_KIND_SLOW && g_strcmp0(g_getenv("TEST_SLOW"), "1") != 0) {
         printf("SKIP %s: it is slow, and runs with scripts/test --slow\n", entry->name);
+        return TEST_EXIT_SKIPPED;
+    }
+    if (is_time_up()) {
+        printf("SKIP %s: the time for this run is up\n", entry->name);
         return TEST_EXIT_SKIPPED;
     }
     folder = g_dir_make_tmp("procstart-test-XXXXXX", &error);

@@ -19,6 +19,7 @@
  *
  * TEST_SLOW=1 runs the slow tests too. TEST_UNDER names what the program runs under, for
  * test_is_under(). CK_FORK=no with one test's name suits a debugger.
+ * Tests that would start after TEST_UNTIL, in seconds since 1970, are skipped.
  */
 #ifndef TEST_SUPPORT_TEST_H
 #define TEST_SUPPORT_TEST_H
