@@ -62,6 +62,8 @@ static gint64 sum_peaks(ProcstartPool *pool) {
 static void need_plain_malloc(void) {
     if (test_is_under("asan") || test_is_under("tsan") || test_is_under("valgrind"))
         SKIP("a memory checker holds on to freed memory");
+    if (test_is_under("gvisor"))
+        SKIP("gVisor does not tell a process's peak");
 }
 
 static void stream(ProcstartPool *pool, gint64 n) {

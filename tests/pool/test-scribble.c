@@ -77,7 +77,9 @@ static gboolean is_connection(int fd, int caller) {
     struct ucred peer;
     socklen_t size = sizeof peer;
 
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == caller;
+    /* gVisor names whoever asks as the peer. */
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.pid == caller || test_is_under("gvisor"));
 }
 
 static gboolean scribble_on_connection(const Scribble *scribble, G_GNUC_UNUSED void *result,
