@@ -4,6 +4,7 @@
 #include "spawn.h"
 #include "src/config/methods.h"
 #include "src/config/settings.h"
+#include "src/wire/description.h"
 
 static gboolean follows_global_method(const ProcstartLauncher *launcher) {
     return launcher->executable == NULL && !launcher->has_method;

@@ -1,6 +1,8 @@
 /* Writing and reading the messages. What they hold crosses like any other described value. */
 #include "protocol.h"
 
+#include "description.h"
+
 #include <string.h>
 
 #define MAX_MESSAGE ((gsize)16 << 20)
@@ -41,12 +43,14 @@ void pst_message_add(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *
 }
 
 void pst_count_add(PstOutbox *outbox, PstFrameKind kind, guint32 count) {
-    pst_message_add(outbox, kind, PROCSTART_TYPE(uint32), &count, NULL);
+    pst_message_add(outbox, kind, PROCSTART_TYPE(uint64), &(guint64){count}, NULL);
 }
 
 guint32 pst_count_read(const PstFrame *frame) {
-    guint32 count;
-    return pst_decode(PROCSTART_TYPE(uint32), &frame->body, 0, &count, NULL) ? count : G_MAXUINT32;
+    guint64 count;
+    if (!pst_decode(PROCSTART_TYPE(uint64), &frame->body, 0, &count, NULL))
+        return G_MAXUINT32;
+    return (guint32)MIN(count, G_MAXUINT32);
 }
 
 void pst_task_add(PstOutbox *outbox, const ProcstartTask *task) {
