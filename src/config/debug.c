@@ -34,8 +34,12 @@ void pst_debug(const char *format, ...) {
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
 }
 
+gboolean pst_debug_has_queued(void) {
+    return g_atomic_int_get(&any_queued);
+}
+
 void pst_debug_flush(void) {
-    while (g_atomic_int_get(&any_queued)) {
+    while (pst_debug_has_queued()) {
         lock_lines();
         char *line = g_queue_pop_head(&lines);
         g_atomic_int_set(&any_queued, lines.length > 0);

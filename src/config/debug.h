@@ -8,6 +8,8 @@
 gboolean pst_debug_is_on(void);
 void pst_debug(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+gboolean pst_debug_has_queued(void);
+
 /* Logs what is queued. Call it on the application's threads, with no lock held. */
 void pst_debug_flush(void);
 

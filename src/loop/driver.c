@@ -152,8 +152,10 @@ void pst_driver_leave(PstDriver *driver) {
     gboolean is_last = --driver->refs == 0;
     gboolean is_let_go = is_last || driver->client.is_abandoned;
 
-    pst_cancel_defer();
     pst_mutex_unlock(driver->client.mutex);
+    if (!is_let_go && !pst_debug_has_queued())
+        return;
+    pst_cancel_defer();
     if (is_last)
         destroy(driver);
     if (is_let_go)

@@ -53,10 +53,12 @@ GError *pst_answer_blame(const PstChoice *choice, const ProcstartTask *task, GEr
 GError *pst_answer_decode(const PstChoice *choice, const ProcstartTask *task, PstFrame *frame,
                           void *result) {
     GError *failure = g_steal_pointer(&frame->failure);
-    if (failure == NULL) {
+    gboolean makes_system_calls = frame->body.objects != NULL;
+    if (makes_system_calls)
         pst_cancel_defer();
+    if (failure == NULL)
         pst_decode(pst_task_get_output(task), &frame->body, PST_CODEC_OBJECTS, result, &failure);
+    if (makes_system_calls)
         pst_cancel_resume();
-    }
     return failure != NULL ? pst_answer_blame(choice, task, failure) : NULL;
 }

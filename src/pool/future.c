@@ -36,7 +36,8 @@ struct ProcstartFuture {
     gpointer data;
     GDestroyNotify destroy;
     State state;
-    guint room;
+    guint16 room;
+    guint8 is_handed_over; /* its outcome has gone to a join; only its owner uses this */
     guint8 record[];
 };
 
@@ -133,7 +134,8 @@ static ProcstartFuture *future_new(ProcstartPool *pool, const ProcstartTask *tas
     future->data = NULL;
     future->destroy = NULL;
     future->state = UNFINISHED;
-    future->room = MAX(size, MIN_ROOM);
+    future->room = (guint16)MAX(size, MIN_ROOM);
+    future->is_handed_over = FALSE;
     memcpy(future->record, record, size);
     return future;
 }
@@ -198,7 +200,8 @@ ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool, const Procstart
     ProcstartFuture *future = future_new(pool, task, arg, error);
     if (future == NULL || !enter_and_enqueue(future, error))
         return NULL;
-    pool->driver.refs++;
+    if (g_atomic_int_add(&pool->futures.n_held, 1) == 0)
+        pool->driver.refs++;
     pool->futures.n_unfinished++;
     update_ready_flag(&pool->futures);
     hand_over_soon(pool);
@@ -265,6 +268,7 @@ static gboolean hand_over(ProcstartFuture *future, void *result, GError **error)
                                     future->frame != NULL ? future->frame : &frame, result);
     }
     clear_outcome(future);
+    future->is_handed_over = TRUE;
     if (failure != NULL)
         g_propagate_error(error, failure);
     return failure == NULL;
@@ -367,14 +371,10 @@ gpointer procstart_future_get_data(ProcstartFuture *future) {
     return g_atomic_pointer_get(&future->data);
 }
 
-void procstart_future_free(ProcstartFuture *future) {
-    if (future == NULL || !pst_driver_enter(&future->pool->driver, NULL)) {
-        pst_keep_reachable(future);
-        return;
-    }
+/* Returns whether the item is still to be run, and the future will be freed after that. */
+static gboolean disown(ProcstartFuture *future) {
     ProcstartPool *pool = future->pool;
-    gpointer data = future->data;
-    GDestroyNotify destroy = future->destroy;
+    pst_driver_enter(&pool->driver, NULL);
     unlist(future);
     gboolean is_orphaned = future->state == UNFINISHED;
     if (is_orphaned) {
@@ -383,12 +383,29 @@ void procstart_future_free(ProcstartFuture *future) {
         pool->driver.changed = TRUE;
         update_ready_flag(&pool->futures);
     }
-    pool->driver.refs--;
     pst_pool_leave(pool);
+    return is_orphaned;
+}
 
-    if (!is_orphaned) {
+/* The pool has forgotten a joined future, so freeing one usually takes no lock. */
+void procstart_future_free(ProcstartFuture *future) {
+    if (future == NULL || !pst_driver_is_ours(&future->pool->driver, NULL)) {
+        pst_keep_reachable(future);
+        return;
+    }
+    ProcstartPool *pool = future->pool;
+    gpointer data = future->data;
+    GDestroyNotify destroy = future->destroy;
+    if (future->is_handed_over) {
+        g_free(future);
+    } else if (!disown(future)) {
         clear_outcome(future);
         g_free(future);
+    }
+    if (g_atomic_int_dec_and_test(&pool->futures.n_held)) {
+        pst_driver_enter(&pool->driver, NULL);
+        pool->driver.refs--;
+        pst_pool_leave(pool);
     }
     if (destroy != NULL)
         destroy(data);

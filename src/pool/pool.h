@@ -30,6 +30,7 @@ typedef struct {
 
 /* What future.c keeps for the futures that the caller holds. */
 typedef struct {
+    gint n_held; /* atomic; while there are any, they have one reference to the driver */
     gsize n_unfinished;
     GQueue finished;       /* for procstart_pool_wait_next() */
     PstObject *ready_flag; /* for an event loop */
@@ -39,7 +40,7 @@ typedef struct {
 } PstFutures;
 
 struct ProcstartPool {
-    PstDriver driver; /* each future has a reference too */
+    PstDriver driver;
 
     /* These are fixed, or atomic, and need no lock. */
     ProcstartLauncher *launcher;

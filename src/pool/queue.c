@@ -1,12 +1,6 @@
 /* The books of a pool's items: which are queued, in what order, and how many are live. */
 #include "queue.h"
 
-typedef struct {
-    GList node;
-    GThread *thread;
-    GQueue jobs;
-} Lane;
-
 GError *pst_report_cancelled(const ProcstartTask *task) {
     if (task == NULL)
         return g_error_new_literal(PROCSTART_ERROR, PROCSTART_ERROR_CANCELLED,
@@ -34,22 +28,24 @@ gboolean pst_job_is_settled(gconstpointer job) {
 
 /* ---- lanes ---- */
 
-static Lane *get_lane(PstQueue *queue, GThread *thread) {
+static PstLane *get_lane(PstQueue *queue, GThread *thread) {
     for (GList *node = queue->lanes.head; node != NULL; node = node->next)
-        if (((Lane *)node)->thread == thread)
-            return (Lane *)node;
-    Lane *lane = g_new(Lane, 1);
-    *lane = (Lane){.node.data = lane, .thread = thread};
+        if (((PstLane *)node)->thread == thread)
+            return (PstLane *)node;
+    PstLane *lane = queue->first_lane.thread == NULL ? &queue->first_lane : g_new(PstLane, 1);
+    *lane = (PstLane){.node.data = lane, .thread = thread};
     g_queue_push_tail_link(&queue->lanes, &lane->node);
     return lane;
 }
 
 static void leave_lane(PstJob *job) {
-    Lane *lane = get_lane(job->queue, job->thread);
+    PstLane *lane = get_lane(job->queue, job->thread);
     g_queue_unlink(&lane->jobs, &job->node);
     if (lane->jobs.length == 0) {
         g_queue_unlink(&job->queue->lanes, &lane->node);
-        g_free(lane);
+        lane->thread = NULL;
+        if (lane != &job->queue->first_lane)
+            g_free(lane);
     }
 }
 
@@ -208,7 +204,7 @@ void pst_job_withdraw(PstJob *job, PstJobState state) {
 }
 
 static PstJob *get_next_job(const PstQueue *queue) {
-    const Lane *lane = (const Lane *)queue->lanes.head;
+    const PstLane *lane = (const PstLane *)queue->lanes.head;
     return lane != NULL ? lane->jobs.head->data : NULL;
 }
 

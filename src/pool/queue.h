@@ -60,6 +60,12 @@ typedef struct {
     PstOutOfLine *out_of_line;
 } PstBatch;
 
+typedef struct {
+    GList node;
+    GThread *thread; /* NULL while it is not in use */
+    GQueue jobs;
+} PstLane;
+
 /* It starts zeroed. */
 struct PstQueue {
     gsize n_offered; /* items that a worker could be given */
@@ -68,7 +74,8 @@ struct PstQueue {
     gboolean is_cancelled; /* as if every job were withdrawn */
     gboolean needs_recall; /* some worker may hold items that are no longer wanted */
     gboolean changed;
-    GQueue lanes; /* those with something to offer; the first has the turn */
+    GQueue lanes;       /* those with something to offer; the first has the turn */
+    PstLane first_lane; /* spares the usual pool an allocation for each item */
 };
 
 /* For the calling thread. It needs no lock. */
