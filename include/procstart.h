@@ -12,6 +12,7 @@
 #include "procstart/base.h"
 #include "procstart/error.h"
 #include "procstart/global.h"
+#include "procstart/job-control.h"
 #include "procstart/launcher.h"
 #include "procstart/method.h"
 #include "procstart/objects.h"

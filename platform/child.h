@@ -3,7 +3,7 @@
 #ifndef PST_PLATFORM_CHILD_H
 #define PST_PLATFORM_CHILD_H
 
-#include "object.h"
+#include "child_options.h"
 
 typedef struct PstChild PstChild;
 
@@ -21,6 +21,7 @@ typedef struct {
     PstObject *link; /* the child's end of its connection; NULL for a program */
     gboolean own_group;
     gboolean detached; /* otherwise it dies with this process, however that ends */
+    PstChildOptions options;
 } PstChildSetup;
 
 typedef enum {
@@ -34,13 +35,23 @@ typedef enum {
 /* The exit code, in place of 0, of a task's child that could not write all of its output. */
 #define PST_EXIT_OUTPUT_LOST 120
 
+/* As the OS gave it. pst_child_get_usage() has the figures for users. */
+typedef struct {
+    gboolean is_known;
+    gint64 cpu_time;
+    guint64 peak_memory;
+    guint64 n_faults;
+} PstUsage;
+
 typedef struct {
     PstExitKind kind;
     int value;
+    PstUsage usage;
 } PstExit;
 
 typedef enum {
-    PST_STOP_ASK,
+    PST_STOP_ASK,  /* what is left of its group is killed when it ends */
+    PST_STOP_WARN, /* the same request, but its group is left to end by itself */
     PST_STOP_KILL,
 } PstStop;
 

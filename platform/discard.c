@@ -10,7 +10,7 @@
 #define PATIENCE (3 * G_TIME_SPAN_SECOND)
 
 PstExit pst_child_finish(PstChild *child) {
-    PstExit exit = {PST_EXIT_UNKNOWN, 0};
+    PstExit exit = {.kind = PST_EXIT_UNKNOWN};
     gint64 give_up_at = g_get_monotonic_time() + PATIENCE;
     pst_cancel_defer();
     for (gsize n_tries = 0; !pst_child_reap(child, &exit) && g_get_monotonic_time() < give_up_at;

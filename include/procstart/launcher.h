@@ -78,8 +78,8 @@ PROCSTART_API_ void procstart_launcher_set_input(ProcstartLauncher *launcher, GB
 /** Kills a child that runs for longer, which gives TIME_LIMIT. In a pool it holds per item. */
 PROCSTART_API_ void procstart_launcher_set_time_limit(ProcstartLauncher *launcher, gint64 time);
 
-/** Limits the memory that a task's process may take beyond what it has when it starts. 0 means no
- * limit. With a program it is a CONFIG error. */
+/** Limits the memory that a task's process may take beyond what it has when it starts, or that a
+ * program may have in all. 0 means no limit. */
 PROCSTART_API_ void procstart_launcher_set_memory_limit(ProcstartLauncher *launcher, guint64 bytes);
 
 /** Limits one argument, result or captured stream; more gives TOO_LARGE. The default is 16 GiB, and

@@ -31,6 +31,7 @@ PstChild *pst_child_new(const PstChildSetup *setup, GError **error) {
 
     PstChild *child = g_new0(PstChild, 1);
     child->own_group = setup->own_group;
+    child->own_session = setup->options.own_session;
     child->detached = setup->detached;
 
     if (setup->detached && !setup->own_group)
@@ -49,7 +50,7 @@ void pst_child_set_pid(PstChild *child, pid_t pid) {
     child->pid = pid;
     if (child->own_group && !child->detached && child->kernel_kills &&
         !lifeline_reaches_group(child))
-        child->guard = pst_group_guard_start(pid, &child->lifeline);
+        child->guard = pst_group_guard_start(pid, child->own_session, &child->lifeline);
 }
 
 void pst_child_attach(PstChild *child, pid_t pid) {
@@ -82,18 +83,19 @@ static int wait_for_pid(pid_t pid, int flags, siginfo_t *info) {
 
 int pst_reap_pid(pid_t pid, gboolean with_group, PstExit *exit) {
     siginfo_t info;
-    /* Until it is reaped, the leader keeps its group's number from being given away. */
-    if (with_group) {
-        int ended = wait_for_pid(pid, WNOWAIT, &info);
-        if (ended <= 0)
-            return ended;
-        kill(-pid, SIGKILL);
-    }
-    int ended = wait_for_pid(pid, 0, &info);
+    int ended = wait_for_pid(pid, WNOWAIT, &info);
     if (ended > 0)
-        *exit =
-            (PstExit){info.si_code == CLD_EXITED ? PST_EXIT_CODE : PST_EXIT_SIGNAL, info.si_status};
+        pst_finish_reaping(&info, with_group, exit);
     return ended;
+}
+
+/* Until it is reaped, the leader keeps its group's number from being given away. */
+void pst_finish_reaping(const siginfo_t *info, gboolean with_group, PstExit *exit) {
+    if (with_group)
+        kill(-info->si_pid, SIGKILL);
+    *exit = (PstExit){.kind = info->si_code == CLD_EXITED ? PST_EXIT_CODE : PST_EXIT_SIGNAL,
+                      .value = info->si_status};
+    pst_collect_pid(info->si_pid, &exit->usage);
 }
 
 static gboolean reap_own(PstChild *child) {
@@ -160,8 +162,20 @@ static gboolean stop_own(PstChild *child, PstStop how) {
            pst_signal_pid(child->pid, child->own_group, how);
 }
 
+gboolean pst_child_signal_own(PstChild *child, int number) {
+    if (child->watch != NULL && pst_os_signal_watched(child->watch->fd, number) == 0)
+        return TRUE;
+    if (child->watch != NULL && errno == ESRCH)
+        return FALSE;
+    siginfo_t info;
+    if (wait_for_pid(child->pid, WNOWAIT, &info) == 0)
+        return kill(child->pid, number) == 0;
+    errno = ESRCH;
+    return FALSE;
+}
+
 gboolean pst_child_stop(PstChild *child, PstStop how) {
-    child->asked = TRUE;
+    child->asked |= how != PST_STOP_WARN;
     gboolean sent = child->reaped ||
                     (child->server != NULL ? pst_server_stop(child, how) : stop_own(child, how));
 
@@ -185,7 +199,7 @@ void pst_child_free(PstChild *child) {
         return;
     close_lifeline(child);
     if (child->guard != 0)
-        pst_group_guard_finish(child->guard, child->pid);
+        pst_group_guard_finish(child->guard, child->own_session ? 0 : child->pid);
     pst_object_unref(child->watch);
     if (child->server != NULL)
         pst_server_unref(child->server);

@@ -1,6 +1,7 @@
 /* Forking, and making the copy as much like a spawned child as a copy can be. */
 #include "ending.h"
 #include "libc.h"
+#include "options.h"
 #include "os.h"
 #include "platform/exit.h"
 #include "platform/self.h"
@@ -20,8 +21,8 @@ static void keep(PstObject *object) {
         object->kept = TRUE;
 }
 
-void pst_fork_isolate(const PstChildSetup *setup, PstObject *directory, PstLifeline *lifeline,
-                      PstObject *extra) {
+PstOptionFailure pst_fork_isolate(const PstChildSetup *setup, PstObject *directory,
+                                  PstLifeline *lifeline, PstObject *extra) {
     for (gsize i = 0; i < setup->n_grants; i++)
         keep(setup->grants[i].file);
     keep(setup->link);
@@ -31,11 +32,18 @@ void pst_fork_isolate(const PstChildSetup *setup, PstObject *directory, PstLifel
     keep(extra);
     pst_objects_close(TRUE);
 
-    if (setup->own_group)
-        setpgid(0, 0);
+    PstOptionFailure failure = pst_options_enter_group(&setup->options, setup->own_group);
+    if (failure.number != 0)
+        return failure;
     /* The child does this itself, so that there is no moment in which it outlives its parent. */
     if (lifeline->ends[0] != NULL)
         pst_os_lifeline_hold(lifeline, setup->own_group ? -getpid() : getpid());
+
+    /* Another user may have no right to enter the directory. A failure shows when it is entered
+     * again. */
+    if (setup->options.user != NULL && directory != NULL && fchdir(directory->fd) == 0)
+        pst_object_close(directory);
+    return pst_options_apply(&setup->options);
 }
 
 static gboolean place(PstGrant grant) {
@@ -44,7 +52,7 @@ static gboolean place(PstGrant grant) {
 }
 
 static gboolean apply(const PstChildSetup *setup, PstObject *directory, GError **error) {
-    if (directory != NULL && fchdir(directory->fd) < 0)
+    if (directory != NULL && directory->fd >= 0 && fchdir(directory->fd) < 0)
         return pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "enter the working directory");
     pst_object_unref(directory);
 
@@ -56,6 +64,7 @@ static gboolean apply(const PstChildSetup *setup, PstObject *directory, GError *
                               "give the child its descriptors");
     for (gsize i = 0; i < setup->n_grants; i++)
         pst_object_close(setup->grants[i].file);
+    pst_options_take_terminal(&setup->options);
 
     if (setup->environment != NULL)
         PST_ENVIRON = setup->environment;
@@ -97,9 +106,15 @@ void pst_fork_enter(const PstChildSetup *setup, PstObject *directory, PstChildMa
 /* The child's life is tied to its parent's first. Anything after that may wait for ever on a lock
  * that another thread held, as one that was in exit() does. */
 G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *directory,
-                                        PstLifeline *lifeline, gboolean alone,
+                                        PstLifeline *lifeline, PstObject *report, gboolean alone,
                                         PstChildMain child_main) {
-    pst_fork_isolate(setup, directory, lifeline, NULL);
+    PstOptionFailure failure = pst_fork_isolate(setup, directory, lifeline, report);
+    if (failure.number != 0) {
+        pst_options_send(report->fd, failure);
+        _exit(EXIT_FAILURE);
+    }
+    if (report != NULL)
+        pst_object_close(report);
     pst_signals_reset();
     if (alone)
         pst_leaks_ignore_parents();
@@ -108,13 +123,25 @@ G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *d
     enter(setup, directory, alone, child_main);
 }
 
+/* A child that has options holds the pipe's writing end until it has taken them on. */
+static gboolean await_options(const PstChildSetup *setup, PstObject *report, GError **error) {
+    PstOptionFailure failure = pst_options_await(report);
+    if (failure.number != 0)
+        pst_options_report(&setup->options, failure, error);
+    return failure.number == 0;
+}
+
 PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMain child_main,
                          GError **error) {
     PstObject *directory = NULL;
     if (!pst_setup_open_directory(setup, &directory, error))
         return NULL;
     PstChild *child = pst_child_new(setup, error);
-    if (child == NULL) {
+    PstObject *report[2] = {NULL, NULL};
+    if (child == NULL ||
+        (pst_options_need_applying(&setup->options) &&
+         !pst_object_open_pair(pst_os_pipe, &report[0], &report[1], "make a pipe", error))) {
+        pst_child_free(child);
         pst_object_unref(directory);
         return NULL;
     }
@@ -135,17 +162,22 @@ PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMai
     if (pid == 0 && !alone && pst_get_fork_count() == fork_count)
         _exit(EXIT_FAILURE);
     if (pid == 0)
-        become_copy(setup, directory, &child->lifeline, alone, child_main);
+        become_copy(setup, directory, &child->lifeline, report[1], alone, child_main);
 
     if (pid < 0) {
         pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "fork");
         g_clear_pointer(&child, pst_child_free);
     } else {
         pst_child_attach(child, pid);
-        if (setup->own_group)
+        pst_child_note_forked(child);
+        if (setup->own_group && !setup->options.own_session)
             setpgid(pid, pid); /* the child does it too, but a stop may come before that */
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pst_object_unref(report[1]);
+    if (child != NULL && report[0] != NULL && !await_options(setup, report[0], error))
+        g_clear_pointer(&child, pst_child_discard);
+    pst_object_unref(report[0]);
     pst_object_unref(directory);
     return child;
 }

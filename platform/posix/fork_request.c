@@ -2,6 +2,7 @@
 #include "server.h"
 
 #include "libc.h"
+#include "options.h"
 #include "platform/file.h"
 
 #include <fcntl.h>
@@ -16,6 +17,7 @@ struct PstForkRequest {
     GPtrArray *objects;
     gboolean needs_room; /* some of the message is still to be written */
     gint64 resume_at;
+    const PstChildOptions *options;
 };
 
 static GByteArray *write_message(const PstChild *child, const PstChildSetup *setup,
@@ -23,6 +25,10 @@ static GByteArray *write_message(const PstChild *child, const PstChildSetup *set
     char **environment = setup->environment != NULL ? setup->environment : PST_ENVIRON;
     GByteArray *bytes = g_byte_array_sized_new(4096);
     g_byte_array_set_size(bytes, sizeof(PstRequest));
+    const PstChildOptions *options = &setup->options;
+    guint user_size = options->user != NULL ? (guint)pst_user_get_size(options->user) : 0;
+    if (user_size != 0)
+        g_byte_array_append(bytes, (const guint8 *)options->user, user_size);
     for (gsize i = 0; i < setup->n_grants; i++)
         g_byte_array_append(bytes, (const guint8 *)&setup->grants[i].target, sizeof(int));
     guint start = bytes->len;
@@ -37,6 +43,11 @@ static GByteArray *write_message(const PstChild *child, const PstChildSetup *set
         .own_group = setup->own_group != FALSE,
         .has_directory = has_directory != FALSE,
         .has_lifeline = child->lifeline.ends[0] != NULL,
+        .own_session = options->own_session != FALSE,
+        .resets_signals = options->resets_signals != FALSE,
+        .has_priority = options->has_priority != FALSE,
+        .priority = options->priority,
+        .user_size = user_size,
     };
     memcpy(bytes->data, &request, sizeof request);
     return bytes;
@@ -91,6 +102,7 @@ PstForkRequest *pst_fork_request_new(PstServer *server, const PstChildSetup *set
         .child = child,
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref),
         .needs_room = TRUE,
+        .options = &setup->options,
         .resume_at = g_get_monotonic_time() + RESUME_INTERVAL,
     };
     if (!fill_in(request, setup, error))
@@ -113,14 +125,17 @@ static PstIo send_message(PstForkRequest *request, GError **error) {
     return io;
 }
 
-static PstIo take_report(PstChild *child, GError **error) {
+static PstIo take_report(PstChild *child, const PstChildOptions *options, GError **error) {
     PstReport report;
     PstIo io = pst_server_read_report(child, &report, error);
     if (io != PST_IO_DONE)
         return io;
     if (report.kind == PST_REPORT_FAILED) {
-        errno = report.exit.value;
-        pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "fork");
+        errno = report.failure.number;
+        if (report.failure.option != PST_OPTION_NONE)
+            pst_options_report(options, report.failure, error);
+        else
+            pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "fork");
         return PST_IO_FAILED;
     }
     pst_child_set_pid(child, report.pid);
@@ -143,7 +158,7 @@ PstIo pst_fork_request_advance(PstForkRequest *request, PstChild **child, GError
     if (io == PST_IO_FAILED || request->message != NULL)
         return io;
     request->needs_room = io == PST_IO_AGAIN;
-    io = take_report(request->child, error);
+    io = take_report(request->child, request->options, error);
     if (io == PST_IO_DONE)
         *child = g_steal_pointer(&request->child);
     return io;

@@ -18,6 +18,21 @@ gboolean pst_fail_errno(GError **error, ProcstartError code, const char *what, .
 /* Points to each of the NUL-terminated strings in text. Free only the array. */
 char **pst_split_strings(char *text, gsize size);
 
+/* Which of its options a new process could not take on. */
+typedef enum {
+    PST_OPTION_NONE, /* something else failed */
+    PST_OPTION_SESSION,
+    PST_OPTION_PRIORITY,
+    PST_OPTION_MEMORY_LIMIT,
+    PST_OPTION_CPU_LIMIT,
+    PST_OPTION_USER,
+} PstOption;
+
+typedef struct {
+    PstOption option;
+    int number; /* an errno, or 0 if nothing failed */
+} PstOptionFailure;
+
 /* ---- object.c ---- */
 
 struct PstObject {
@@ -72,9 +87,20 @@ typedef struct {
     PstObject *ends[2];
 } PstLifeline;
 
+/* What tells a child's peak memory from its parent's; see usage.c. All are in bytes but the faults.
+ */
+typedef struct {
+    guint64 inherited;    /* by a copy */
+    guint64 parents_peak; /* at a spawn */
+    guint64 sampled_peak;
+    guint64 sampled_faults;
+    guint64 own_peak; /* once it has been asked for */
+} PstMemoryRecord;
+
 struct PstChild {
     pid_t pid;
     gboolean own_group;
+    gboolean own_session;
     gboolean detached;
     gboolean asked; /* to stop, so what is left of its group goes when it does */
     gboolean reaped;
@@ -82,6 +108,7 @@ struct PstChild {
     pid_t guard;           /* the process that ends its group with this one, or 0 */
     gboolean left_group;   /* that had members when it was reaped, and that no lifeline reaches */
     PstExit exit;
+    PstMemoryRecord memory;
     PstObject *watch;
     PstLifeline lifeline;
     PstServer *server; /* if that is its parent; the watch then carries its reports */
@@ -104,8 +131,23 @@ void pst_child_note_reaped(PstChild *child);
  * if somebody else reaped it. */
 int pst_reap_pid(pid_t pid, gboolean with_group, PstExit *exit);
 
+/* The rest of that, for a child that waitid() has shown to have ended. */
+void pst_finish_reaping(const siginfo_t *info, gboolean with_group, PstExit *exit);
+
 /* For a pid that is known not to be reaped. */
 gboolean pst_signal_pid(pid_t pid, gboolean own_group, PstStop how);
+
+/* For a child that no server made. It sets errno if it fails. */
+gboolean pst_child_signal_own(PstChild *child, int number);
+
+/* ---- usage.c ---- */
+
+/* Reaps a child that is known to have ended. */
+void pst_collect_pid(pid_t pid, PstUsage *usage);
+
+/* In the parent, right after the start. */
+void pst_child_note_spawned(PstChild *child);
+void pst_child_note_forked(PstChild *child);
 
 /* ---- lifeline.c ---- */
 
@@ -118,9 +160,9 @@ void pst_lifeline_unblock(void);
 /* ---- group_guard.c ---- */
 
 /* Starts a process that kills the group when the lifeline closes. Returns its pid, or 0. */
-pid_t pst_group_guard_start(pid_t group, PstLifeline *lifeline);
+pid_t pst_group_guard_start(pid_t group, gboolean is_session, PstLifeline *lifeline);
 
-/* Kills the group and its guard, and reaps the guard. */
+/* Kills the guard, and its group unless that is 0, and reaps the guard. */
 void pst_group_guard_finish(pid_t guard, pid_t group);
 
 /* ---- file.c ---- */
@@ -176,7 +218,8 @@ typedef struct {
     gsize n_steps;
     int highest; /* every descriptor above it is closed after the steps */
     gboolean own_group;
-    pid_t group_to_join; /* or 0; only pst_launch() takes one */
+    pid_t group_to_join;            /* or 0; only pst_launch() takes one */
+    const PstChildOptions *options; /* only pst_launch_with_options() takes them */
 } PstLaunch;
 
 /* Returns an errno. */
@@ -190,9 +233,10 @@ PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *direct
 
 /* ---- fork.c ---- */
 
-/* In the child of pst_fork_keeping_objects(): closes what it was not given. extra may be NULL. */
-void pst_fork_isolate(const PstChildSetup *setup, PstObject *directory, PstLifeline *lifeline,
-                      PstObject *extra);
+/* In the child of pst_fork_keeping_objects(): closes what it was not given, and takes on its group
+ * and its options. extra may be NULL. */
+PstOptionFailure pst_fork_isolate(const PstChildSetup *setup, PstObject *directory,
+                                  PstLifeline *lifeline, PstObject *extra);
 
 /* Next: applies the setup, unblocks the signals and runs child_main. */
 G_GNUC_NORETURN void pst_fork_enter(const PstChildSetup *setup, PstObject *directory,
@@ -207,5 +251,6 @@ const char *pst_self_get_name(void);
 
 gboolean pst_server_reap(PstChild *child);
 gboolean pst_server_stop(PstChild *child, PstStop how);
+gboolean pst_server_signal(PstChild *child, int number); /* sets errno if it fails */
 
 #endif

@@ -4,6 +4,7 @@
 #include "ending.h"
 #include "libc.h"
 #include "linux/proc.h"
+#include "options.h"
 #include "os.h"
 #include "platform/link.h"
 #include "platform/thread.h"
@@ -83,11 +84,14 @@ PstObject *pst_self_take_link(GError **error) {
     PstObject *link = take_descriptor(&text, error);
     if (link != NULL && !pst_link_accept(link, error))
         g_clear_pointer(&link, pst_object_unref);
-    if (link != NULL && *text++ == ',') {
+    if (link != NULL && *text == ',') {
+        text++;
         PstLifeline lifeline = {{take_descriptor(&text, NULL), NULL}};
         if (lifeline.ends[0] != NULL)
             pst_os_lifeline_hold(&lifeline, getpgrp() == getpid() ? -getpid() : getpid());
     }
+    if (link != NULL && !pst_user_take_from_mark(text, error))
+        g_clear_pointer(&link, pst_object_unref);
     return link;
 }
 

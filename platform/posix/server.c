@@ -1,6 +1,7 @@
 /* The fork server's own side: one thread that forks on request and reports how its children end. */
 #include "server.h"
 
+#include "options.h"
 #include "os.h"
 #include "platform/file.h"
 #include "platform/link.h"
@@ -23,8 +24,7 @@ static GHashTable *children; /* pid to Entry */
 static PstObject *child_ended;
 
 /* If the parent has closed the pipe this raises SIGPIPE, which is blocked here. */
-static gboolean report(PstObject *reports, PstReportKind kind, pid_t pid, PstExit exit) {
-    PstReport record = {kind, pid, exit};
+static gboolean report(PstObject *reports, PstReport record) {
     gsize moved = 0;
     return pst_pipe_write(reports, &record, sizeof record, &moved, NULL) == PST_IO_DONE;
 }
@@ -42,7 +42,7 @@ static void reap_children(void) {
         if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid == 0)
             return;
         Entry *entry = g_hash_table_lookup(children, GINT_TO_POINTER(info.si_pid));
-        PstExit exit = {PST_EXIT_UNKNOWN, 0};
+        PstExit exit = {.kind = PST_EXIT_UNKNOWN};
         if (pst_reap_pid(info.si_pid, entry != NULL && entry->own_group && entry->asked, &exit) ==
             0) {
             /* macOS also reports a child that was only suspended, until that news is taken. */
@@ -50,7 +50,8 @@ static void reap_children(void) {
             continue;
         }
         if (entry != NULL)
-            report(entry->reports, PST_REPORT_ENDED, info.si_pid, exit);
+            report(entry->reports,
+                   (PstReport){.kind = PST_REPORT_ENDED, .pid = info.si_pid, .exit = exit});
         g_hash_table_remove(children, GINT_TO_POINTER(info.si_pid));
     }
 }
@@ -65,8 +66,9 @@ static void read_or_exit(PstObject *link, void *data, gsize size) {
     }
 }
 
-G_GNUC_NORETURN static void become_child(const PstRequest *request, int *targets,
-                                         PstObject **objects, PstChildMain child_main) {
+G_GNUC_NORETURN static void become_child(const PstRequest *request, const PstUser *user,
+                                         int *targets, PstObject **objects,
+                                         PstChildMain child_main) {
     PstGrant *grants = g_new(PstGrant, request->n_grants);
     for (guint i = 0; i < request->n_grants; i++)
         grants[i] = (PstGrant){objects[PST_REQUEST_GRANTS + i], targets[i]};
@@ -77,6 +79,11 @@ G_GNUC_NORETURN static void become_child(const PstRequest *request, int *targets
         .n_grants = request->n_grants,
         .link = objects[PST_REQUEST_LINK],
         .own_group = request->own_group,
+        .options = {.own_session = request->own_session,
+                    .resets_signals = request->resets_signals,
+                    .has_priority = request->has_priority,
+                    .priority = request->priority,
+                    .user = user},
     };
     PstObject **ends = objects + PST_REQUEST_GRANTS + request->n_grants;
     PstLifeline lifeline = {{NULL, NULL}};
@@ -85,22 +92,25 @@ G_GNUC_NORETURN static void become_child(const PstRequest *request, int *targets
 
     PstObject *directory = request->has_directory ? objects[PST_REQUEST_DIRECTORY] : NULL;
     pst_signals_handle_children(SIG_DFL);
-    pst_fork_isolate(&setup, directory, &lifeline, objects[PST_REQUEST_REPORTS]);
+    PstOptionFailure failure =
+        pst_fork_isolate(&setup, directory, &lifeline, objects[PST_REQUEST_REPORTS]);
     /* The parent waits for this, or for the report of our end. */
-    if (!report(objects[PST_REQUEST_REPORTS], PST_REPORT_STARTED, getpid(),
-                (PstExit){PST_EXIT_UNKNOWN, 0}))
+    PstReport record = {.kind = failure.number == 0 ? PST_REPORT_STARTED : PST_REPORT_FAILED,
+                        .pid = getpid(),
+                        .failure = failure};
+    if (!report(objects[PST_REQUEST_REPORTS], record) || failure.number != 0)
         pst_self_exit(1);
     pst_fork_enter(&setup, directory, child_main);
 }
 
-static void fork_child(const PstRequest *request, int *targets, PstObject **objects,
-                       PstChildMain child_main) {
+static void fork_child(const PstRequest *request, const PstUser *user, int *targets,
+                       PstObject **objects, PstChildMain child_main) {
     pid_t pid = pst_fork_keeping_objects();
     if (pid == 0)
-        become_child(request, targets, objects, child_main);
+        become_child(request, user, targets, objects, child_main);
     if (pid < 0) {
-        report(objects[PST_REQUEST_REPORTS], PST_REPORT_FAILED, 0,
-               (PstExit){PST_EXIT_UNKNOWN, errno});
+        report(objects[PST_REQUEST_REPORTS],
+               (PstReport){.kind = PST_REPORT_FAILED, .failure.number = errno});
     } else {
         Entry *entry = g_new(Entry, 1);
         *entry = (Entry){request->serial, request->own_group, FALSE,
@@ -110,6 +120,8 @@ static void fork_child(const PstRequest *request, int *targets, PstObject **obje
 }
 
 static void serve_fork(PstObject *link, const PstRequest *request, PstChildMain child_main) {
+    PstUser *volatile user = g_malloc(request->user_size);
+    read_or_exit(link, user, request->user_size);
     gsize size = request->n_grants * sizeof(int) + (gsize)request->environment_size;
     int *targets = g_malloc(size);
     read_or_exit(link, targets, size);
@@ -119,19 +131,23 @@ static void serve_fork(PstObject *link, const PstRequest *request, PstChildMain 
     /* The child never comes back to free it. Kept on the stack, it is no leak to a checker. */
     GPtrArray *volatile objects = g_ptr_array_new_full(n, (GDestroyNotify)pst_object_unref);
     if (pst_link_claim(link, n, objects, NULL))
-        fork_child(request, targets, (PstObject **)objects->pdata, child_main);
+        fork_child(request, user, targets, (PstObject **)objects->pdata, child_main);
     g_ptr_array_unref(objects);
     g_free(targets);
+    g_free(user);
 }
 
-static void stop_if_named(gpointer pid, gpointer data, gpointer named) {
+static void signal_if_named(gpointer pid, gpointer data, gpointer named) {
     Entry *entry = data;
     const PstRequest *request = named;
     if (entry == NULL || entry->serial != request->serial)
         return;
-    entry->asked = TRUE;
-    pst_signal_pid(GPOINTER_TO_INT(pid), entry->own_group,
-                   request->kind == PST_REQUEST_KILL ? PST_STOP_KILL : PST_STOP_ASK);
+    if (request->kind == PST_REQUEST_SIGNAL) {
+        kill(GPOINTER_TO_INT(pid), request->how);
+        return;
+    }
+    entry->asked |= request->how != PST_STOP_WARN;
+    pst_signal_pid(GPOINTER_TO_INT(pid), entry->own_group, (PstStop)request->how);
 }
 
 static void serve_request(PstObject *link, PstChildMain child_main) {
@@ -145,9 +161,9 @@ static void serve_request(PstObject *link, PstChildMain child_main) {
     if (request.kind == PST_REQUEST_FORK)
         serve_fork(link, &request, child_main);
     else if (request.pid != 0)
-        stop_if_named(pid, g_hash_table_lookup(children, pid), &request);
+        signal_if_named(pid, g_hash_table_lookup(children, pid), &request);
     else
-        g_hash_table_foreach(children, stop_if_named, &request);
+        g_hash_table_foreach(children, signal_if_named, &request);
 }
 
 /* The server must not keep the parent's streams open or its directory busy, and signals that are

@@ -11,21 +11,28 @@
 
 typedef enum {
     PST_REQUEST_FORK,
-    PST_REQUEST_ASK,
-    PST_REQUEST_KILL,
+    PST_REQUEST_STOP,
+    PST_REQUEST_SIGNAL,
 } PstRequestKind;
 
-/* A fork request is followed by the grants' targets, as ints, and then by the environment's
- * entries, each with its NUL. */
+/* A fork request is followed by its user, if it has one, by the grants' targets, as ints, and then
+ * by the environment's entries, each with its NUL. */
 typedef struct {
     guint64 serial;
     guint64 environment_size;
     guint32 kind;
-    gint32 pid; /* to ask or kill; 0 if the parent has not learnt it */
+    gint32 pid; /* to stop or signal; 0 if the parent has not learnt it */
+    gint32 how; /* the PstStop, or the signal */
+    gint32 priority;
+    guint32 user_size;
     guint32 n_grants;
     guint8 own_group;
     guint8 has_directory; /* otherwise that object is a stand-in */
-    guint16 has_lifeline;
+    guint8 has_lifeline;
+    guint8 own_session;
+    guint8 resets_signals;
+    guint8 has_priority;
+    guint8 padding[2];
 } PstRequest;
 
 /* A fork request's objects: these, the grants' files, and the lifeline's ends if it has one. */
@@ -39,13 +46,14 @@ enum {
 typedef enum {
     PST_REPORT_STARTED,
     PST_REPORT_ENDED,
-    PST_REPORT_FAILED, /* to fork; exit.value is the errno */
+    PST_REPORT_FAILED, /* to fork, or to take on an option */
 } PstReportKind;
 
 typedef struct {
     guint32 kind;
     gint32 pid;
     PstExit exit;
+    PstOptionFailure failure;
 } PstReport;
 
 /* ---- server_client.c, for fork_request.c ---- */

@@ -95,11 +95,12 @@ PstIo pst_server_send(PstServer *server, const GByteArray *request, PstObject *c
 }
 
 /* What finds no room now goes with the next request, and a kill is asked for again and again. */
-gboolean pst_server_ask_to_stop(const PstChild *child, PstStop how) {
+static gboolean ask(const PstChild *child, PstRequestKind kind, int how) {
     PstServer *server = child->server;
     PstRequest request = {
         .serial = child->serial,
-        .kind = how == PST_STOP_KILL ? PST_REQUEST_KILL : PST_REQUEST_ASK,
+        .kind = kind,
+        .how = how,
         .pid = child->pid,
     };
     pst_mutex_lock(server->mutex);
@@ -107,6 +108,10 @@ gboolean pst_server_ask_to_stop(const PstChild *child, PstStop how) {
     PstIo io = write_unsent(server, NULL);
     pst_mutex_unlock(server->mutex);
     return io == PST_IO_DONE || io == PST_IO_AGAIN;
+}
+
+gboolean pst_server_ask_to_stop(const PstChild *child, PstStop how) {
+    return ask(child, PST_REQUEST_STOP, (int)how);
 }
 
 PstIo pst_server_read_report(const PstChild *child, PstReport *report, GError **error) {
@@ -136,4 +141,19 @@ gboolean pst_server_stop(PstChild *child, PstStop how) {
     /* The server is gone. While the report pipe is open, the child still holds its pid. */
     PstExit exit;
     return pst_child_reap(child, &exit) || pst_signal_pid(child->pid, child->own_group, how);
+}
+
+/* Only the server knows that it has not reaped the child, and so that the pid is still the child's.
+ */
+gboolean pst_server_signal(PstChild *child, int number) {
+    pst_server_resume(child->server);
+    if (kill(child->pid, 0) < 0)
+        return FALSE;
+    if (ask(child, PST_REQUEST_SIGNAL, number))
+        return TRUE;
+    PstExit exit;
+    if (!pst_child_reap(child, &exit))
+        return kill(child->pid, number) == 0;
+    errno = ESRCH;
+    return FALSE;
 }

@@ -1,9 +1,16 @@
 /* Starting a program with exactly the descriptors that it was given. This file plans the start;
  * launch.c or the OS's own code carries the plan out. */
 #include "libc.h"
+#include "options.h"
 #include "os.h"
 
 #include <unistd.h>
+
+/* A file that has just been written cannot be run while a child of another thread, between its fork
+ * and its exec, still has it open. One that stays busy for this long is being written. */
+#define PATIENCE_IF_BUSY (2 * G_TIME_SPAN_SECOND)
+#define FIRST_PAUSE 100
+#define LONGEST_PAUSE 50000
 
 typedef struct {
     GArray *grants; /* of PstGrant: the setup's, the link and perhaps the lifeline */
@@ -79,15 +86,19 @@ static int grant_anywhere(Plan *plan, PstObject *file) {
     return grant.target;
 }
 
-static char *make_mark(Plan *plan, const PstChild *child, PstObject *link) {
-    int number = grant_anywhere(plan, link);
-    if (child->kernel_kills || child->lifeline.ends[0] == NULL)
-        return g_strdup_printf(PST_MARK "%d", number);
-    return g_strdup_printf(PST_MARK "%d,%d", number, grant_anywhere(plan, child->lifeline.ends[0]));
+/* user is the one that the child is to become once it has loaded, or NULL. */
+static char *make_mark(Plan *plan, const PstChild *child, PstObject *link, const PstUser *user) {
+    GString *mark = g_string_new(PST_MARK);
+    g_string_append_printf(mark, "%d", grant_anywhere(plan, link));
+    if (!child->kernel_kills && child->lifeline.ends[0] != NULL)
+        g_string_append_printf(mark, ",%d", grant_anywhere(plan, child->lifeline.ends[0]));
+    if (user != NULL)
+        pst_user_append_to_mark(user, mark);
+    return g_string_free(mark, FALSE);
 }
 
 /* Returns an errno. A task needs no tie before it runs, since it gets no work until afterwards. */
-static int launch_and_tie(const PstLaunch *launch, PstChild *child, gboolean is_task) {
+static int launch_plainly(const PstLaunch *launch, PstChild *child, gboolean is_task) {
     pid_t pid = 0;
     int failure = child->kernel_kills && !is_task
                       ? pst_os_launch_tied(launch, &child->lifeline, &pid)
@@ -107,6 +118,43 @@ static int launch_and_tie(const PstLaunch *launch, PstChild *child, gboolean is_
     return failure;
 }
 
+static PstOptionFailure launch_once(const PstLaunch *launch, PstChild *child, gboolean is_task) {
+    if (!pst_options_need_applying(launch->options))
+        return (PstOptionFailure){PST_OPTION_NONE, launch_plainly(launch, child, is_task)};
+    pid_t pid = 0;
+    PstOptionFailure failure =
+        pst_launch_with_options(launch, child->kernel_kills ? &child->lifeline : NULL, &pid);
+    if (failure.number == 0)
+        pst_child_attach(child, pid);
+    return failure;
+}
+
+static PstOptionFailure launch_patiently(const PstLaunch *launch, PstChild *child,
+                                         gboolean is_task) {
+    PstOptionFailure failure = launch_once(launch, child, is_task);
+    for (gulong pause = FIRST_PAUSE, total = 0;
+         failure.number == ETXTBSY && total < PATIENCE_IF_BUSY;
+         pause = MIN(2 * pause, LONGEST_PAUSE)) {
+        g_usleep(pause);
+        total += pause;
+        failure = launch_once(launch, child, is_task);
+    }
+    return failure;
+}
+
+static void report_failure(const char *path, const PstChildOptions *options,
+                           PstOptionFailure failure, GError **error) {
+    errno = failure.number;
+    if (failure.option != PST_OPTION_NONE)
+        pst_options_report(options, failure, error);
+    else if (failure.number == EACCES && options->user != NULL)
+        pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "run \"%s\" as the user \"%s\"", path,
+                       options->user->name);
+    else /* The caller has seen the file, so what is missing is its interpreter. */
+        pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "run %s\"%s\"",
+                       failure.number == ENOENT ? "the interpreter of " : "", path);
+}
+
 PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *directory,
                     const PstChildSetup *setup, GError **error) {
     static char *const no_variables[] = {NULL};
@@ -120,7 +168,10 @@ PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *direct
     GPtrArray *arguments = g_ptr_array_new();
     for (const char *const *argument = argv; *argument != NULL; argument++)
         g_ptr_array_add(arguments, (gpointer)(guintptr)*argument);
-    char *mark = setup->link != NULL ? make_mark(&plan, child, setup->link) : NULL;
+    if (setup->options.argv0 != NULL)
+        arguments->pdata[0] = (gpointer)(guintptr)setup->options.argv0;
+    const PstUser *later_user = setup->options.loads_as_caller ? setup->options.user : NULL;
+    char *mark = setup->link != NULL ? make_mark(&plan, child, setup->link, later_user) : NULL;
     g_ptr_array_add(arguments, mark);
     g_ptr_array_add(arguments, NULL);
 
@@ -135,19 +186,19 @@ PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *direct
         .n_steps = plan.steps->len,
         .highest = highest,
         .own_group = setup->own_group,
+        .options = &setup->options,
     };
-    int failure = launch_and_tie(&launch, child, setup->link != NULL);
+    PstOptionFailure failure = launch_patiently(&launch, child, setup->link != NULL);
     g_free(mark);
     g_ptr_array_unref(arguments);
     g_array_unref(plan.grants);
     g_array_unref(plan.steps);
-    if (failure == 0)
+    if (failure.number == 0) {
+        pst_child_note_spawned(child);
         return child;
+    }
 
-    /* The caller has seen the file, so what is missing is its interpreter. */
-    errno = failure;
-    pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "run %s\"%s\"",
-                   failure == ENOENT ? "the interpreter of " : "", path);
+    report_failure(path, &setup->options, failure, error);
     if (child->pid != 0)
         pst_child_discard(child);
     else

@@ -2,23 +2,21 @@
  * process holds the job, so however it ends, the job closes and kills what is in it. */
 #include "platform/child.h"
 
-#include "spawn.h"
-
-#define KILL_SIGNAL 9
-#define KILL_CODE (128 + KILL_SIGNAL)
-
-struct PstChild {
-    PstObject *process;
-    HANDLE job; /* NULL if the child is detached and has no group */
-    gboolean own_group, killed;
-};
+#include "child.h"
 
 gboolean pst_child_make_job(const PstChildSetup *setup, HANDLE *job, GError **error) {
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.ProcessMemoryLimit = 0};
     DWORD *flags = &limits.BasicLimitInformation.LimitFlags;
     *job = NULL;
-    if (setup->detached && !setup->own_group)
+    guint64 memory_limit =
+        setup->options.memory_limit <= G_MAXSIZE / 2 ? setup->options.memory_limit : 0;
+    if (setup->detached && !setup->own_group && memory_limit == 0)
         return TRUE;
+    if (memory_limit != 0 && !pst_check_memory_limits(error))
+        return FALSE;
+    limits.ProcessMemoryLimit = (SIZE_T)memory_limit;
+    if (memory_limit != 0)
+        *flags |= JOB_OBJECT_LIMIT_PROCESS_MEMORY;
     if (!setup->detached)
         *flags |= JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
     if (!setup->own_group)
@@ -29,13 +27,17 @@ gboolean pst_child_make_job(const PstChildSetup *setup, HANDLE *job, GError **er
            pst_fail(error, PROCSTART_ERROR_START_FAILED, "tie the child's life to this process");
 }
 
-PstChild *pst_child_new(HANDLE process, HANDLE job, gboolean own_group) {
+PstChild *pst_child_new(const PROCESS_INFORMATION *started, HANDLE job,
+                        const PstChildSetup *setup) {
+    HANDLE process = started->hProcess;
     PstChild *child = g_new0(PstChild, 1);
     child->process = pst_object_new(PST_OBJECT_LOCAL, process);
     child->process->readable = process;
     child->process->detail = GetProcessId(process);
     child->job = job;
-    child->own_group = own_group;
+    child->first_thread = started->dwThreadId;
+    child->own_group = setup->own_group;
+    child->has_console_group = setup->own_group || setup->options.will_be_asked;
     return child;
 }
 
@@ -52,11 +54,11 @@ gboolean pst_child_reap(PstChild *child, PstExit *exit) {
     if (!pst_handle_is_signalled(child->process->readable))
         return FALSE;
     if (!GetExitCodeProcess(child->process->readable, &code))
-        *exit = (PstExit){PST_EXIT_UNKNOWN, 0};
-    else if (child->killed && code == KILL_CODE)
-        *exit = (PstExit){PST_EXIT_SIGNAL, KILL_SIGNAL};
+        *exit = (PstExit){.kind = PST_EXIT_UNKNOWN};
+    else if (child->ended_by != 0 && code == (DWORD)(PST_SIGNAL_CODE_BASE + child->ended_by))
+        *exit = (PstExit){.kind = PST_EXIT_SIGNAL, .value = child->ended_by};
     else
-        *exit = (PstExit){PST_EXIT_CODE, (int)code};
+        *exit = (PstExit){.kind = PST_EXIT_CODE, .value = (int)code};
     return TRUE;
 }
 
@@ -76,20 +78,29 @@ static gboolean shares_console(DWORD id) {
 
 /* Ctrl-Break is the only way to ask. Sent to an id that is not a group on this console, it can
  * reach every process there, this one included. */
-static gboolean ask_to_end(PstChild *child) {
+gboolean pst_child_send_break(PstChild *child) {
     DWORD id = (DWORD)pst_child_get_pid(child);
-    return child->own_group && shares_console(id) && GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, id);
+    return child->has_console_group && shares_console(id) &&
+           GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, id);
+}
+
+static UINT note_ending(PstChild *child, int signal_number) {
+    if (child->ended_by == 0 && !pst_handle_is_signalled(child->process->readable))
+        child->ended_by = signal_number;
+    return (UINT)(PST_SIGNAL_CODE_BASE + (child->ended_by != 0 ? child->ended_by : signal_number));
+}
+
+/* The handle has every right, so a denial means that the process is ending already. */
+gboolean pst_child_terminate(PstChild *child, int signal_number) {
+    return TerminateProcess(child->process->readable, note_ending(child, signal_number)) ||
+           GetLastError() == ERROR_ACCESS_DENIED;
 }
 
 gboolean pst_child_stop(PstChild *child, PstStop how) {
-    HANDLE process = child->process->readable;
-    if (how == PST_STOP_ASK)
-        return ask_to_end(child);
-    child->killed |= !pst_handle_is_signalled(process);
-    if (child->own_group)
-        return TerminateJobObject(child->job, KILL_CODE);
-    /* The handle has every right, so a denial means that the process is ending already. */
-    return TerminateProcess(process, KILL_CODE) || GetLastError() == ERROR_ACCESS_DENIED;
+    if (how != PST_STOP_KILL)
+        return pst_child_send_break(child);
+    return child->own_group ? TerminateJobObject(child->job, note_ending(child, PST_SIGNAL_KILL))
+                            : pst_child_terminate(child, PST_SIGNAL_KILL);
 }
 
 gboolean pst_child_has_left_group(PstChild *child) {

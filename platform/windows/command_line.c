@@ -52,15 +52,35 @@ static gboolean check_argument(const char *text, gsize index, GError **error) {
     return FALSE;
 }
 
-wchar_t *pst_command_line_new(const char *const *argv, GError **error) {
+static gboolean append_argv0(GString *line, const PstChildOptions *options, GError **error) {
+    const char *name = options->argv0;
+    if (!options->is_verbatim && strchr(name, '"') != NULL) {
+        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
+                    "Windows cannot give a program the argv[0] %s, since that holds a quote.",
+                    name);
+        return FALSE;
+    }
+    g_string_append_printf(line, !options->is_verbatim && needs_quotes(name) ? "\"%s\"" : "%s",
+                           name);
+    return TRUE;
+}
+
+wchar_t *pst_command_line_new(const char *const *argv, const PstChildOptions *options,
+                              GError **error) {
     GString *line = g_string_new(NULL);
     wchar_t *wide = NULL;
-    append_program(line, argv[0]);
+    if (options->argv0 == NULL)
+        append_program(line, argv[0]);
+    else if (!append_argv0(line, options, error))
+        goto out;
     for (gsize i = 1; argv[i] != NULL; i++) {
         if (!check_argument(argv[i], i, error))
             goto out;
         g_string_append_c(line, ' ');
-        append_argument(line, argv[i]);
+        if (options->is_verbatim)
+            g_string_append(line, argv[i]);
+        else
+            append_argument(line, argv[i]);
     }
     wide = pst_widen(line->str, "the program's name", error);
     if (wide != NULL && wcslen(wide) > LONGEST_LINE) {

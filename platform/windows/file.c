@@ -2,8 +2,8 @@
  * handle for that descriptor to close. */
 #include "platform/file.h"
 
-#include "internal.h"
 #include "platform/error.h"
+#include "spawn.h"
 
 #include <crtdbg.h>
 #include <errno.h>
@@ -125,7 +125,7 @@ PstObject *pst_file_get_standard(int stream, GError **error) {
     DWORD flags;
     if (handle == NULL || !GetHandleInformation(handle, &flags))
         return pst_file_open_null(error);
-    return copy_file(handle, error);
+    return pst_file_duplicate_for_child(stream, stream, error);
 }
 
 PstObject *pst_file_hold_standard(int stream, GError **error) {

@@ -8,7 +8,7 @@
 
 #define BATCH_FILE_ADVICE                                                                          \
     "it is a batch file, and cmd.exe would take its arguments for commands. Start cmd.exe "        \
-    "yourself if you trust them."
+    "yourself if you trust them, with procstart_launcher_set_verbatim() to keep your quotes."
 
 wchar_t *pst_path_make_absolute(const char *path) {
     wchar_t *wide = g_utf8_to_utf16(path, -1, NULL, NULL, NULL), *full = NULL;

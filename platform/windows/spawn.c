@@ -4,6 +4,7 @@
 #include "spawn.h"
 
 #include "broker.h"
+#include "platform/file.h"
 
 #include <string.h>
 
@@ -63,9 +64,8 @@ static void clear_plan(Plan *plan) {
     g_free(plan->directory);
 }
 
-/* The handle's value in the child, or NULL. */
-static HANDLE bequeath(Plan *plan, HANDLE handle, GError **error) {
-    HANDLE copy = pst_handle_copy(handle, TRUE);
+/* Takes an inheritable copy, or reports that there is none. Gives its value in the child. */
+static HANDLE bequeath(Plan *plan, HANDLE copy, GError **error) {
     if (copy != NULL)
         g_ptr_array_add(plan->inherited, copy);
     else
@@ -110,7 +110,10 @@ static gboolean add_grants(Plan *plan, GError **error) {
     make_table(startup, highest + 1);
     for (gsize i = 0; i < setup->n_grants; i++) {
         int target = setup->grants[i].target;
-        HANDLE handle = bequeath(plan, setup->grants[i].file->handles[0], error);
+        PstObject *file = setup->grants[i].file;
+        HANDLE handle = bequeath(
+            plan, pst_file_copy_for_child(file->handles[0], pst_file_get_fd(file), target, TRUE),
+            error);
         if (handle == NULL)
             return FALSE;
         if (target < N_STREAMS)
@@ -134,13 +137,13 @@ static gboolean add_link(Plan *plan, const char *program, GError **error) {
         g_ptr_array_add(handles, link->handles[i]);
     gboolean ok = pst_broker_list(handles, error);
     for (guint i = 0; i < handles->len && ok; i++) {
-        HANDLE handle = bequeath(plan, handles->pdata[i], error);
+        HANDLE handle = bequeath(plan, pst_handle_copy(handles->pdata[i], TRUE), error);
         g_string_append_printf(mark, ",%lx", HandleToULong(handle));
         ok = handle != NULL;
     }
     if (ok) {
         const char *argv[] = {program, mark->str, NULL};
-        plan->command_line = pst_command_line_new(argv, error);
+        plan->command_line = pst_command_line_new(argv, &plan->setup->options, error);
     }
     g_string_free(mark, TRUE);
     g_ptr_array_unref(handles);
@@ -150,7 +153,7 @@ static gboolean add_link(Plan *plan, const char *program, GError **error) {
 static gboolean add_arguments(Plan *plan, const char *const *argv, GError **error) {
     if (plan->setup->link != NULL)
         return add_link(plan, argv[0], error);
-    plan->command_line = pst_command_line_new(argv, error);
+    plan->command_line = pst_command_line_new(argv, &plan->setup->options, error);
     return plan->command_line != NULL;
 }
 
@@ -175,13 +178,24 @@ static gboolean set_attributes(Plan *plan, gboolean with_job) {
            add_list(plan, PROC_THREAD_ATTRIBUTE_JOB_LIST, &plan->job, with_job ? 1 : 0);
 }
 
+/* The real-time class would starve the system's own threads, and is never chosen. */
+static DWORD choose_priority_class(int nice) {
+    return nice >= 15   ? IDLE_PRIORITY_CLASS
+           : nice >= 5  ? BELOW_NORMAL_PRIORITY_CLASS
+           : nice > -5  ? NORMAL_PRIORITY_CLASS
+           : nice > -15 ? ABOVE_NORMAL_PRIORITY_CLASS
+                        : HIGH_PRIORITY_CLASS;
+}
+
 static DWORD choose_flags(const PstChildSetup *setup) {
     DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT;
-    if (setup->own_group)
+    if (setup->options.has_priority)
+        flags |= choose_priority_class(setup->options.priority);
+    if (setup->own_group || setup->options.will_be_asked)
         flags |= CREATE_NEW_PROCESS_GROUP;
     /* With no console to share, a console program would open a window for one of its own. It gets a
      * hidden one, since with none at all each of its own children would open that window. */
-    if (GetConsoleCP() == 0)
+    if (setup->options.own_session || GetConsoleCP() == 0)
         flags |= CREATE_NO_WINDOW;
     return flags;
 }
@@ -233,8 +247,11 @@ static PstChild *launch(Plan *plan, const wchar_t *path, const char *const *argv
         CloseHandle(started.hThread);
         if (plan->setup->link != NULL)
             pst_link_give_to_child(plan->setup->link, started.hProcess);
-        child =
-            pst_child_new(started.hProcess, g_steal_pointer(&plan->job), plan->setup->own_group);
+        /* Wine does not take the class from the flags. */
+        if (plan->setup->options.has_priority)
+            SetPriorityClass(started.hProcess,
+                             choose_priority_class(plan->setup->options.priority));
+        child = pst_child_new(&started, g_steal_pointer(&plan->job), plan->setup);
     } else {
         pst_fail(error, PROCSTART_ERROR_START_FAILED, "run \"%s\"", argv[0]);
     }

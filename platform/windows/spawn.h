@@ -9,8 +9,9 @@
  * the process and mailbox of each broker. */
 #define PST_MARK "--procstart-child="
 
-/* The line from which the C runtime gets argv back. */
-wchar_t *pst_command_line_new(const char *const *argv, GError **error);
+/* The line from which the C runtime gets argv back, unless the options say otherwise. */
+wchar_t *pst_command_line_new(const char *const *argv, const PstChildOptions *options,
+                              GError **error);
 
 /* Sorted, with the last entry of each name, and with SystemRoot. */
 wchar_t *pst_environment_block_new(char **environment, GError **error);
@@ -37,7 +38,14 @@ const wchar_t *pst_self_get_program(GError **error);
 /* Makes the job that a child with this setup is born into, or gives NULL if it needs none. */
 gboolean pst_child_make_job(const PstChildSetup *setup, HANDLE *job, GError **error);
 
-/* Takes over both handles. */
-PstChild *pst_child_new(HANDLE process, HANDLE job, gboolean own_group);
+/* CONFIG where a job's limit on memory would be accepted and ignored. */
+gboolean pst_check_memory_limits(GError **error);
+
+/* Takes over the job, and the handle of the process. */
+PstChild *pst_child_new(const PROCESS_INFORMATION *started, HANDLE job, const PstChildSetup *setup);
+
+/* Like pst_handle_copy(), for a file that a child is to have as child_fd. fd is its descriptor
+ * here, or -1. If that appends, so does the copy. */
+HANDLE pst_file_copy_for_child(HANDLE file, int fd, int child_fd, gboolean inheritable);
 
 #endif

@@ -29,14 +29,14 @@ static gboolean was_told_to_stop(PstExit exit) {
 
 static GError *describe_own_end(const PstDeath *death, gboolean is_task, const char *when) {
     char *how = pst_exit_describe(death->exit);
+    const char *hint = death->has_memory_limit ? " It may have met its memory limit." : "";
     GError *error;
     if (!is_task)
-        error = g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_DIED, "failed: " PID " %s.",
-                            death->pid, how);
+        error = g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_DIED, "failed: " PID " %s.%s",
+                            death->pid, how, hint);
     else if (death->has_greeted || was_told_to_stop(death->exit))
         error = g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_DIED, "died %s: " PID " %s.%s", when,
-                            death->pid, how,
-                            death->has_memory_limit ? " It may have met its memory limit." : "");
+                            death->pid, how, hint);
     else
         error = g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_START_FAILED,
                             "did not start: " PID " %s before it reached procstart_init(). "
@@ -57,9 +57,12 @@ static GError *describe(const PstDeath *death, gboolean is_task, const char *whe
                            "Check that %s calls procstart_init() first.",
                            death->pid, PST_GREETING_SECONDS, death->executable);
     case PST_KILL_TIME_LIMIT:
+    case PST_KILL_CPU_LIMIT:
         return g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_TIME_LIMIT,
-                           "ran past its time limit of %g s, so " PID " was killed.",
-                           (double)death->time_limit / G_USEC_PER_SEC, death->pid);
+                           "ran past its %stime limit of %g s, so " PID " was %s.",
+                           death->reason == PST_KILL_CPU_LIMIT ? "CPU " : "",
+                           (double)death->time_limit / G_USEC_PER_SEC, death->pid,
+                           death->was_killed || !death->was_warned ? "killed" : "asked to end");
     case PST_KILL_CANCELLED:
         return g_error_new_literal(PROCSTART_ERROR, PROCSTART_ERROR_CANCELLED, "was cancelled.");
     case PST_KILL_FAULT:

@@ -10,6 +10,7 @@ typedef enum {
     PST_KILL_NOT_STARTED, /* it never got its work; see the cause */
     PST_KILL_SILENT,      /* another program did not greet us in time */
     PST_KILL_TIME_LIMIT,
+    PST_KILL_CPU_LIMIT,
     PST_KILL_CANCELLED,
     PST_KILL_FAULT, /* see the cause */
 } PstKillReason;
@@ -23,9 +24,10 @@ typedef struct {
     PstExit exit;
     gboolean has_greeted; /* it is known to have reached the library */
     gboolean was_killed;  /* by us, with or without a reason */
+    gboolean was_warned;  /* it was asked to end, and given its grace */
     PstKillReason reason;
     GError *cause;
-    gint64 time_limit; /* the one that it passed */
+    gint64 time_limit; /* the one that it passed, on its time or its CPU time */
     gboolean has_memory_limit;
     char *executable; /* the launcher's, or NULL */
 } PstDeath;

@@ -1,6 +1,7 @@
 /* The supervisor. A child's answer, the closing of its link and its exit may come in any order. */
 #include "peer.h"
 
+#include "platform/child_control.h"
 #include "src/config/debug.h"
 #include "src/wire/protocol.h"
 
@@ -33,7 +34,9 @@ void pst_peer_init(PstPeer *peer, const char *purpose, const ProcstartLauncher *
         .purpose = purpose,
         .take_frame = take_frame,
         .owner = owner,
-        .has_own_group = launcher->own_group,
+        .meter = {.cpu_limit = -1, .sample_at = PST_NEVER, .cpu_look_at = PST_NEVER},
+        .grace = launcher->job.grace,
+        .has_own_group = pst_launcher_has_own_group(launcher),
         .is_detached = launcher->detached,
     };
 }
@@ -73,11 +76,46 @@ void pst_peer_hang_up(PstPeer *peer) {
 
 /* ---- stopping ---- */
 
-gboolean pst_peer_ask_to_end(PstPeer *peer) {
-    if (peer->state != PST_PEER_RUNNING || !pst_child_stop(peer->child, PST_STOP_ASK))
+/* This may be the last chance to see what it has used. */
+static void take_last_sample(PstPeer *peer) {
+    if (peer->meter.is_wanted && !peer->death.was_killed)
+        pst_child_sample_usage(peer->child);
+}
+
+static gboolean ask_to_end(PstPeer *peer, PstStop how) {
+    if (peer->state != PST_PEER_RUNNING)
+        return FALSE;
+    take_last_sample(peer);
+    if (!pst_child_stop(peer->child, how))
         return FALSE;
     expect_exit(peer);
     return TRUE;
+}
+
+gboolean pst_peer_ask_to_end(PstPeer *peer) {
+    return ask_to_end(peer, PST_STOP_ASK);
+}
+
+gboolean pst_peer_signal(PstPeer *peer, int number, GError **error) {
+    take_last_sample(peer);
+    expect_exit(peer);
+    return pst_child_signal(peer->child, number, error);
+}
+
+/* Returns whether the child is in its grace, and so must not be killed yet. */
+static gboolean give_grace(PstPeer *peer, PstKillReason reason) {
+    gboolean deserves_it = reason == PST_KILL_TIME_LIMIT || reason == PST_KILL_CPU_LIMIT ||
+                           reason == PST_KILL_CANCELLED;
+    if (!deserves_it || peer->grace == 0 || peer->death.was_killed)
+        return FALSE;
+    if (!peer->death.was_warned && ask_to_end(peer, PST_STOP_WARN)) {
+        peer->death.was_warned = TRUE;
+        peer->meter.cpu_look_at = PST_NEVER;
+        pst_countdown_stop(&peer->greeting);
+        pst_countdown_stop(&peer->time_limit);
+        pst_countdown_start(&peer->until_kill, peer->grace, g_get_monotonic_time());
+    }
+    return peer->death.was_warned;
 }
 
 static void end_before_start(PstPeer *peer) {
@@ -87,6 +125,7 @@ static void end_before_start(PstPeer *peer) {
 }
 
 static void send_kill(PstPeer *peer) {
+    take_last_sample(peer);
     gboolean is_accepted = pst_child_stop(peer->child, PST_STOP_KILL);
     gint64 now = g_get_monotonic_time();
     pst_countdown_stop(&peer->greeting);
@@ -110,10 +149,10 @@ static void send_kill(PstPeer *peer) {
 void pst_peer_kill(PstPeer *peer, PstKillReason reason, GError *cause) {
     if (peer->state != PST_PEER_ENDED || cause != NULL)
         pst_death_set_reason(&peer->death, reason, cause);
-    if (peer->child != NULL)
-        send_kill(peer);
-    else
+    if (peer->child == NULL)
         end_before_start(peer);
+    else if (!give_grace(peer, reason))
+        send_kill(peer);
 }
 
 void pst_peer_kill_after(PstPeer *peer, gint64 delay) {
@@ -195,6 +234,7 @@ static void begin_running(PstPeer *peer, PstChild *child) {
     peer->death.pid = pst_child_get_pid(child);
     expect_exit(peer);
     pst_countdown_start(&peer->time_limit, peer->death.time_limit, now);
+    pst_peer_begin_measuring(peer, now);
     if (!peer->death.has_greeted && peer->death.executable != NULL)
         pst_countdown_start(&peer->greeting, PST_GREETING_SECONDS * G_TIME_SPAN_SECOND, now);
 }
@@ -249,13 +289,22 @@ static void limit_group(PstPeer *peer, gint64 now) {
         send_kill(peer);
 }
 
+static void blame_cpu_limit(PstPeer *peer) {
+    if (peer->death.reason == PST_KILL_NO_REASON)
+        peer->death.time_limit = peer->meter.cpu_limit;
+    pst_death_set_reason(&peer->death, PST_KILL_CPU_LIMIT, NULL);
+}
+
 static void note_exit(PstPeer *peer, gint64 now) {
     peer->state = PST_PEER_ENDED;
     pst_peer_read(peer, MAX_FRAMES_AFTER_EXIT);
     pst_peer_hang_up(peer);
     limit_group(peer, now);
-    if (peer->death.exit.kind == PST_EXIT_CODE && peer->death.reason == PST_KILL_TIME_LIMIT)
+    if (peer->death.exit.kind == PST_EXIT_CODE && peer->death.reason == PST_KILL_TIME_LIMIT &&
+        !peer->death.was_warned)
         peer->death.reason = PST_KILL_NO_REASON; /* the kill came too late */
+    if (pst_peer_was_killed_for_cpu_time(peer))
+        blame_cpu_limit(peer);
     if (pst_debug_is_on()) {
         char *how = pst_exit_describe(peer->death.exit);
         pst_debug("Process %" G_GINT64_FORMAT ", for %s, %s.", peer->death.pid, peer->purpose, how);
@@ -273,6 +322,12 @@ static gint64 get_sample_interval(const PstPeer *peer, gint64 now) {
     return CLAMP((now - peer->exit_expected_since) / 8, MIN_SAMPLE, MAX_SAMPLE);
 }
 
+/* A shell ends at the first request, and what it started still has the rest of the grace. */
+static gboolean is_group_in_grace(PstPeer *peer) {
+    return peer->death.was_warned && !peer->death.was_killed && peer->has_own_group &&
+           pst_child_has_left_group(peer->child);
+}
+
 /* Returns whether the child has ended. */
 static gboolean look_for_exit(PstPeer *peer, const PstWaitSet *fired, gboolean insist, gint64 now) {
     PstObject *watch = get_usable_watch(peer);
@@ -281,7 +336,7 @@ static gboolean look_for_exit(PstPeer *peer, const PstWaitSet *fired, gboolean i
         watch == NULL && (peer->outlook == PST_EXIT_IS_AWAITED || now >= peer->sample_at);
     if (!insist && !has_fired && !samples)
         return FALSE;
-    if (pst_child_reap(peer->child, &peer->death.exit))
+    if (pst_child_reap(peer->child, &peer->death.exit) && !is_group_in_grace(peer))
         return TRUE;
 
     /* A child that a debugger holds has a ready watch long before it can be reaped, so the watch
@@ -337,10 +392,14 @@ void pst_peer_advance(PstPeer *peer, const PstWaitSet *fired, gint64 now) {
         pst_peer_flush(peer);
     if (is_link_ready || is_due || pst_inbox_has_frame(&peer->connection.inbox))
         read_what_arrived(peer);
-    if (look_for_exit(peer, fired, is_due, now))
+    if (look_for_exit(peer, fired, is_due, now)) {
         note_exit(peer, now);
-    else if (is_due)
+    } else if (is_due) {
         enforce_deadlines(peer, now);
+    } else if (pst_peer_measure(peer, now)) {
+        blame_cpu_limit(peer);
+        pst_peer_kill(peer, PST_KILL_CPU_LIMIT, NULL);
+    }
 }
 
 void pst_peer_prepare(const PstPeer *peer, PstWaitSet *set) {
@@ -355,6 +414,8 @@ void pst_peer_prepare(const PstPeer *peer, PstWaitSet *set) {
     pst_wait_set_wake_by(set, pst_countdown_get_deadline(&peer->greeting));
     pst_wait_set_wake_by(set, pst_countdown_get_deadline(&peer->until_kill));
     pst_wait_set_wake_by(set, pst_countdown_get_deadline(&peer->until_give_up));
+    pst_wait_set_wake_by(set, peer->meter.sample_at);
+    pst_wait_set_wake_by(set, peer->meter.cpu_look_at);
     pst_connection_prepare(&peer->connection, set);
     if (pst_inbox_has_frame(&peer->connection.inbox))
         pst_wait_set_wake_by(set, 0);

@@ -26,6 +26,15 @@ typedef enum {
     PST_EXIT_IS_HARMLESS, /* an idle worker */
 } PstExitOutlook;
 
+/* When a child is next measured; see usage.c. */
+typedef struct {
+    gboolean is_wanted; /* somebody may ask for its usage */
+    gint64 cpu_limit;   /* for its whole life, or -1 */
+    gint64 started_at;
+    gint64 sample_at; /* these two may be PST_NEVER */
+    gint64 cpu_look_at;
+} PstMeter;
+
 /* Gets each frame but the greeting, and may take its contents. FALSE if it came out of turn. */
 typedef gboolean (*PstFrameHandler)(gpointer owner, PstFrame *frame);
 
@@ -39,7 +48,10 @@ typedef struct {
     PstExitOutlook outlook; /* the owner may set this */
     gboolean changed;       /* set when something happens; the owner clears it */
 
+    PstMeter meter; /* the owner may set its first two members before the start */
+
     /* The rest is private. */
+    gint64 grace;
     const char *purpose;
     PstFrameHandler take_frame;
     gpointer owner;
@@ -81,7 +93,11 @@ void pst_peer_hang_up(PstPeer *peer);
 /* FALSE if the OS has no way to ask. */
 gboolean pst_peer_ask_to_end(PstPeer *peer);
 
-/* Takes the cause, which only NOT_STARTED and FAULT have. After the end, it kills what is left of
+gboolean pst_peer_signal(PstPeer *peer, int number, GError **error);
+
+/* For a limit or a cancel, the child first gets the launcher's grace.
+ *
+ * Takes the cause, which only NOT_STARTED and FAULT have. After the end, it kills what is left of
  * the child's group. */
 void pst_peer_kill(PstPeer *peer, PstKillReason reason, GError *cause);
 
@@ -96,5 +112,24 @@ gboolean pst_peer_has_time_limit(const PstPeer *peer);
 
 /* Whether it has ended, and has no such limit. */
 gboolean pst_peer_is_finished(const PstPeer *peer);
+
+/* ---- usage.c ---- */
+
+/* The time that it has run for so far, or -1. */
+gint64 pst_peer_get_cpu_time(const PstPeer *peer);
+
+/* Once it has ended. */
+gboolean pst_peer_get_usage(const PstPeer *peer, gint64 *cpu_time, guint64 *peak_memory);
+
+gboolean pst_peer_is_suspended(const PstPeer *peer);
+
+/* The first time at which a child that has this much CPU time left is worth another look. */
+gint64 pst_cpu_limit_get_next_look(gint64 left, gint64 now);
+
+/* For peer.c. The second says whether the child has just been found past its CPU limit, and the
+ * third whether the OS was quicker to find that. */
+void pst_peer_begin_measuring(PstPeer *peer, gint64 now);
+gboolean pst_peer_measure(PstPeer *peer, gint64 now);
+gboolean pst_peer_was_killed_for_cpu_time(PstPeer *peer);
 
 #endif

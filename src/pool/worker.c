@@ -2,6 +2,7 @@
 #include "worker.h"
 
 #include "src/peer/answer.h"
+#include "src/peer/peer.h"
 
 /* A worker that has been ready for this long has proved able to work, even if it got none. */
 #define TIME_TO_PROVE PST_MILLISECONDS(1000)
@@ -16,9 +17,15 @@ static PstBatch *get_first_batch(const PstWorker *worker) {
 
 /* ---- settling items ---- */
 
-static void forget_first_item(PstWorker *worker) {
+static void stop_clocks(PstWorker *worker) {
     pst_countdown_stop(&worker->time_limit);
     pst_countdown_stop(&worker->until_stuck);
+}
+
+static void forget_first_item(PstWorker *worker) {
+    stop_clocks(worker);
+    worker->cpu_look_at = 0;
+    worker->is_past_cpu_limit = FALSE;
 }
 
 /* Takes the first n items, which are of one batch, off the worker, and says whose they were. */
@@ -272,9 +279,18 @@ gboolean pst_worker_holds_unwanted(const PstWorker *worker) {
 
 /* ---- stopping ---- */
 
+/* For each item, or -1. */
+static gint64 get_cpu_limit(const PstWorker *worker) {
+    const PstJobSettings *job = &worker->context->setup.launcher->job;
+    return job->has_cpu_limit && worker->transport->methods->get_cpu_time != NULL ? job->cpu_limit
+                                                                                  : -1;
+}
+
 static void kill_worker(PstWorker *worker, PstWorkerEnd end, PstKillReason reason) {
     begin_leaving(worker, end);
-    worker->transport->methods->kill(worker->transport, reason, worker->time_limit.length);
+    worker->transport->methods->kill(worker->transport, reason,
+                                     reason == PST_KILL_CPU_LIMIT ? get_cpu_limit(worker)
+                                                                  : worker->time_limit.length);
     collect_events(worker);
 }
 
@@ -293,7 +309,7 @@ void pst_worker_dismiss(PstWorker *worker) {
 static gboolean has_passed_time_limit(PstWorker *worker, gint64 limit) {
     gint64 now = worker->context->now;
     if (limit < 0) {
-        forget_first_item(worker);
+        stop_clocks(worker);
     } else if (worker->time_limit.is_running) {
         pst_countdown_set_length(&worker->time_limit, limit);
     } else if (worker->transport->methods->has_begun(worker->transport)) {
@@ -305,11 +321,27 @@ static gboolean has_passed_time_limit(PstWorker *worker, gint64 limit) {
     return pst_countdown_update(&worker->time_limit, now);
 }
 
+static gboolean has_passed_cpu_limit(PstWorker *worker) {
+    PstTransport *transport = worker->transport;
+    gint64 limit = get_cpu_limit(worker);
+    gint64 now = worker->context->now;
+    if (limit < 0 || now < worker->cpu_look_at || !transport->methods->has_begun(transport))
+        return worker->is_past_cpu_limit;
+    gint64 used = transport->methods->get_cpu_time(transport);
+    if (worker->cpu_look_at == 0 || worker->cpu_at_begin < 0)
+        worker->cpu_at_begin = used;
+    gint64 left = limit - (used - worker->cpu_at_begin);
+    worker->cpu_look_at = pst_cpu_limit_get_next_look(left, now);
+    worker->is_past_cpu_limit |= left < 0;
+    return worker->is_past_cpu_limit;
+}
+
 static gboolean must_stop_first_item(PstWorker *worker) {
     if (worker->state != PST_WORKER_READY || worker->n_outstanding == 0)
         return FALSE;
     const PstJob *job = get_first_batch(worker)->job;
-    return job->state == PST_JOB_ABORTED || has_passed_time_limit(worker, job->time_limit);
+    return job->state == PST_JOB_ABORTED || has_passed_time_limit(worker, job->time_limit) ||
+           has_passed_cpu_limit(worker);
 }
 
 /* First it must be unable to begin another item, which the kill would then hit. The answer to that
@@ -321,7 +353,8 @@ static void stop_first_item_if_due(PstWorker *worker) {
     if (worker->revoke_state != PST_REVOKE_GOT_ALL || !must_stop_first_item(worker))
         return;
     gboolean is_aborted = get_first_batch(worker)->job->state == PST_JOB_ABORTED;
-    kill_worker(worker, PST_END_LOST, is_aborted ? PST_KILL_CANCELLED : PST_KILL_TIME_LIMIT);
+    PstKillReason limit = worker->is_past_cpu_limit ? PST_KILL_CPU_LIMIT : PST_KILL_TIME_LIMIT;
+    kill_worker(worker, PST_END_LOST, is_aborted ? PST_KILL_CANCELLED : limit);
 }
 
 /* The item began when the one before it ended, or when it was given, and we saw that a tick late at
@@ -376,6 +409,9 @@ void pst_worker_prepare(PstWorker *worker, PstWaitSet *set) {
 
     gboolean awaits_begin =
         get_first_batch(worker)->job->time_limit >= 0 && !worker->time_limit.is_running;
+    awaits_begin |= get_cpu_limit(worker) >= 0 && worker->cpu_look_at == 0;
+    if (worker->cpu_look_at != 0 && !is_revoking(worker))
+        pst_wait_set_wake_by(set, worker->cpu_look_at);
     if (worker->n_outstanding > 1 || awaits_begin)
         pst_wait_set_wake_by(set, context->now + context->look_interval);
     if (!is_revoking(worker))

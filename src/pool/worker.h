@@ -62,6 +62,9 @@ typedef struct {
     PstPace pace;
     PstCountdown time_limit;  /* of its first item, from when that was first seen running */
     PstCountdown until_stuck; /* until then */
+    gint64 cpu_at_begin;      /* what the worker had used by then */
+    gint64 cpu_look_at;       /* when to ask again, or 0 until then */
+    gboolean is_past_cpu_limit;
 } PstWorker;
 
 /* After any of these calls the worker may be in another state. */

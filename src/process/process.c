@@ -8,8 +8,11 @@ static gboolean take_frame(gpointer owner, PstFrame *frame) {
     ProcstartProcess *process = owner;
     if (frame->label.kind != PST_FRAME_VALUE && frame->label.kind != PST_FRAME_FAILURE)
         return FALSE;
-    process->answer = *frame;
-    *frame = (PstFrame){.failure = NULL};
+    /* What a task makes of being asked to end is not the result that it was started for. */
+    if (!process->peer.death.was_warned) {
+        process->answer = *frame;
+        *frame = (PstFrame){.failure = NULL};
+    }
     pst_peer_hang_up(&process->peer);
     return TRUE;
 }
@@ -37,6 +40,7 @@ static void advance(PstDriver *driver, const PstWaitSet *fired) {
     pst_peer_advance(peer, fired, g_get_monotonic_time());
     if (peer->state == PST_PEER_ENDED && !process->has_ended)
         finish(process);
+    driver->changed |= pst_streams_announce(&process->streams);
     driver->changed |= peer->changed;
     peer->changed = FALSE;
 }
@@ -72,6 +76,9 @@ ProcstartProcess *pst_process_new(const ProcstartLauncher *launcher, const Procs
     process->name = g_strdup(name);
     pst_peer_init(&process->peer, process->name, launcher, launcher->time_limit, take_frame,
                   process);
+    process->peer.meter.is_wanted = TRUE;
+    if (launcher->job.has_cpu_limit)
+        process->peer.meter.cpu_limit = launcher->job.cpu_limit;
     pst_streams_init(&process->streams, launcher);
     pst_driver_enter(&process->driver, NULL);
     return process;

@@ -107,7 +107,7 @@ static gboolean needs_background(const ProcstartProcess *process) {
     const PstPeer *peer = &process->peer;
     return !pst_peer_is_finished(peer) &&
            (peer->connection.link != NULL || peer->is_detached || pst_peer_has_time_limit(peer) ||
-            pst_streams_need_moving(&process->streams));
+            peer->meter.cpu_limit >= 0 || pst_streams_need_moving(&process->streams));
 }
 
 /* Leaves the process. */

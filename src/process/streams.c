@@ -29,6 +29,8 @@ void pst_streams_clear(PstStreams *streams) {
         g_clear_pointer(&streams->pipes[i], pst_object_unref);
         g_clear_pointer(&streams->captures[i].data, g_free);
         g_clear_pointer(&streams->captures[i].whole, g_bytes_unref);
+        g_clear_pointer(&streams->captures[i].taken, g_bytes_unref);
+        g_clear_pointer(&streams->captures[i].flag, pst_object_unref);
     }
     g_clear_pointer(&streams->input, g_bytes_unref);
 }
@@ -124,19 +126,24 @@ gboolean pst_streams_move(PstStreams *streams, const PstWaitSet *fired, gboolean
     return TRUE;
 }
 
+/* With a NUL after it, so that text can be used as it is. */
+static guint8 *take_data(PstCapture *capture) {
+    guint8 *old = g_steal_pointer(&capture->data);
+    guint8 *data = g_try_realloc(old, capture->size + 1);
+    capture->capacity = 0;
+    if (data == NULL)
+        return old;
+    data[capture->size] = '\0';
+    return data;
+}
+
 void pst_streams_finish(PstStreams *streams) {
     for (int i = 0; i < PST_N_STREAMS; i++) {
         PstCapture *capture = &streams->captures[i];
         if (is_moved_by_us(streams, i))
             g_clear_pointer(&streams->pipes[i], pst_object_unref);
-        if (!capture->on)
-            continue;
-        /* With a NUL after it, so that text can be used as it is. */
-        guint8 *data = g_try_realloc(capture->data, capture->size + 1);
-        if (data != NULL)
-            data[capture->size] = '\0';
-        capture->whole = g_bytes_new_take(data != NULL ? data : capture->data, capture->size);
-        capture->data = NULL;
+        if (capture->on)
+            capture->whole = g_bytes_new_take(take_data(capture), capture->size);
     }
 }
 
@@ -159,4 +166,52 @@ int pst_streams_take(PstStreams *streams, ProcstartStream stream) {
     if (is_moved_by_us(streams, (int)stream) || streams->pipes[stream] == NULL)
         return -1;
     return pst_file_release_fd(g_steal_pointer(&streams->pipes[stream]));
+}
+
+gboolean pst_streams_can_read(const PstStreams *streams, ProcstartStream stream) {
+    return streams->captures[stream].size > 0 || streams->pipes[stream] == NULL;
+}
+
+GBytes *pst_streams_read(PstStreams *streams, ProcstartStream stream) {
+    PstCapture *capture = &streams->captures[stream];
+    if (capture->size == 0)
+        return NULL;
+    GBytes *bytes;
+    if (capture->whole != NULL) {
+        capture->taken = capture->whole;
+        capture->whole = g_bytes_new_static("", 0);
+        bytes = g_bytes_ref(capture->taken);
+    } else {
+        bytes = g_bytes_new_take(take_data(capture), capture->size);
+    }
+    capture->size = 0;
+    pst_streams_announce(streams);
+    return bytes;
+}
+
+PstObject *pst_streams_get_flag(PstStreams *streams, ProcstartStream stream, GError **error) {
+    PstCapture *capture = &streams->captures[stream];
+    if (capture->flag == NULL) {
+        capture->flag = pst_flag_new(error);
+        capture->is_read_live = TRUE;
+        capture->is_announced = FALSE;
+        pst_streams_announce(streams);
+    }
+    return capture->flag;
+}
+
+gboolean pst_streams_announce(PstStreams *streams) {
+    gboolean is_news = FALSE;
+    for (int i = 0; i < PST_N_STREAMS; i++) {
+        PstCapture *capture = &streams->captures[i];
+        gboolean can_read =
+            capture->is_read_live && pst_streams_can_read(streams, (ProcstartStream)i);
+        if (can_read == capture->is_announced)
+            continue;
+        capture->is_announced = can_read;
+        is_news |= can_read;
+        if (capture->flag != NULL)
+            (can_read ? pst_flag_raise : pst_flag_lower)(capture->flag);
+    }
+    return is_news;
 }

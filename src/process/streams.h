@@ -12,6 +12,10 @@ typedef struct {
     gsize size;
     gsize capacity;
     GBytes *whole; /* once the child has ended */
+    GBytes *taken; /* what was whole until it was read; the application may have borrowed it */
+    gboolean is_read_live;
+    gboolean is_announced; /* as ready to be read */
+    PstObject *flag;       /* raised while it is; NULL until an event loop asks */
 } PstCapture;
 
 typedef struct {
@@ -45,6 +49,18 @@ void pst_streams_close_plain(PstStreams *streams);
 /* Lets go of the plain pipes and the application's input, and from now on drops what is captured.
  */
 void pst_streams_discard(PstStreams *streams);
+
+/* Whether a capture holds something, or is at its end. */
+gboolean pst_streams_can_read(const PstStreams *streams, ProcstartStream stream);
+
+/* Takes what it holds. NULL if that is nothing. */
+GBytes *pst_streams_read(PstStreams *streams, ProcstartStream stream);
+
+/* Borrowed: a flag that is raised while it can be read. */
+PstObject *pst_streams_get_flag(PstStreams *streams, ProcstartStream stream, GError **error);
+
+/* Brings the flags up to date. Returns whether a capture that is read live has become ready. */
+gboolean pst_streams_announce(PstStreams *streams);
 
 /* Gives up a plain pipe, or returns -1. */
 int pst_streams_take(PstStreams *streams, ProcstartStream stream);

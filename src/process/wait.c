@@ -8,8 +8,11 @@ static gboolean wait_entered(ProcstartProcess *process, gint64 deadline, GError 
     if (pst_driver_wait(&process->driver, pst_process_has_ended, process, deadline))
         return TRUE;
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TIMED_OUT,
-                "Process %" G_GINT64_FORMAT ", for %s, is still running.", process->peer.death.pid,
-                process->name);
+                "Process %" G_GINT64_FORMAT ", for %s, is %s.", process->peer.death.pid,
+                process->name,
+                error != NULL && pst_peer_is_suspended(&process->peer)
+                    ? "suspended, and cannot end until it is resumed or killed"
+                    : "still running");
     return FALSE;
 }
 
@@ -34,6 +37,22 @@ static void wait_for_any(gpointer data) {
     AnyWait *wait = data;
     wait->first_ended =
         pst_drivers_wait(wait->drivers, wait->n, pst_process_has_ended, wait->deadline);
+}
+
+static gboolean fail_any_wait(const AnyWait *wait, GError **error) {
+    gint64 suspended = 0;
+    for (gsize i = 0; error != NULL && suspended == 0 && i < wait->n; i++) {
+        const PstPeer *peer = &((ProcstartProcess *)wait->drivers[i])->peer;
+        pst_driver_enter(wait->drivers[i], NULL);
+        suspended = pst_peer_is_suspended(peer) ? peer->death.pid : 0;
+        pst_driver_leave(wait->drivers[i]);
+    }
+    if (suspended == 0)
+        return pst_fail_timed_out(error, "one of the processes to end");
+    g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TIMED_OUT,
+                "None of the processes has ended, and process %" G_GINT64_FORMAT " is suspended.",
+                suspended);
+    return FALSE;
 }
 
 static void clear_any_wait(gpointer wait) {
@@ -62,7 +81,7 @@ gboolean procstart_process_wait_any(ProcstartProcess *const *processes, gsize n,
     gboolean ok = list_drivers(&wait, processes, n, error);
     if (ok) {
         pst_call_with_cleanup(wait_for_any, clear_any_wait, &wait);
-        ok = wait.first_ended < wait.n || pst_fail_timed_out(error, "one of the processes to end");
+        ok = wait.first_ended < wait.n || fail_any_wait(&wait, error);
     }
     if (ok && index != NULL) {
         *index = wait.first_ended; /* NULL entries may lie before it */

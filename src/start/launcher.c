@@ -11,6 +11,10 @@ const ProcstartLauncher *pst_launcher_or_default(const ProcstartLauncher *launch
     return launcher != NULL ? launcher : &defaults;
 }
 
+gboolean pst_launcher_has_own_group(const ProcstartLauncher *launcher) {
+    return launcher->own_group || launcher->job.own_session;
+}
+
 ProcstartLauncher *procstart_launcher_new(void) {
     return g_memdup2(&defaults, sizeof defaults);
 }
@@ -25,6 +29,7 @@ void procstart_launcher_free(ProcstartLauncher *launcher) {
     g_clear_pointer(&launcher->passed, g_array_unref);
     g_clear_pointer(&launcher->input, g_bytes_unref);
     g_free(launcher->executable);
+    pst_job_settings_clear(&launcher->job);
     g_free(launcher);
 }
 
@@ -86,8 +91,10 @@ static void forget_target(ProcstartLauncher *launcher, int child_fd) {
     for (guint i = 0; launcher->passed != NULL && i < launcher->passed->len; i++)
         if (g_array_index(launcher->passed, PstPassedFd, i).child_fd == child_fd)
             g_array_remove_index(launcher->passed, i);
-    if (child_fd >= 0 && child_fd < PST_N_STREAMS)
+    if (child_fd >= 0 && child_fd < PST_N_STREAMS) {
         launcher->redirects[child_fd] = PROCSTART_REDIRECT_INHERIT;
+        g_clear_pointer(&launcher->job.files[child_fd].path, g_free);
+    }
     if (child_fd == PROCSTART_STREAM_STDIN)
         g_clear_pointer(&launcher->input, g_bytes_unref);
 }
@@ -156,7 +163,8 @@ static char *find_stream_problem(const ProcstartLauncher *launcher, PstLaunchUse
             redirects[i] == PROCSTART_REDIRECT_PIPE || redirects[i] == PROCSTART_REDIRECT_CAPTURE;
         if (use == PST_LAUNCH_POOL && (piped || launcher->input != NULL))
             return g_strdup("a pool's workers cannot have a pipe, a capture or input each. Give "
-                            "them one file with procstart_launcher_pass_fd().");
+                            "them one file with procstart_launcher_redirect_to_file() or "
+                            "procstart_launcher_pass_fd().");
     }
     for (guint i = 0; launcher->passed != NULL && i < launcher->passed->len; i++) {
         int child_fd = g_array_index(launcher->passed, PstPassedFd, i).child_fd;
@@ -195,9 +203,7 @@ static gboolean check_passed(const ProcstartLauncher *launcher, GError **error) 
 
 gboolean pst_launcher_check(const ProcstartLauncher *launcher, PstLaunchUse use, GError **error) {
     char *problem = NULL;
-    if (use == PST_LAUNCH_PROGRAM && launcher->memory_limit != 0)
-        problem = g_strdup("a memory limit holds for tasks only, and this is a program.");
-    else if (use == PST_LAUNCH_POOL && launcher->detached)
+    if (use == PST_LAUNCH_POOL && launcher->detached)
         problem = g_strdup("a pool's workers cannot be detached.");
     else if ((problem = find_stream_problem(launcher, use)) == NULL)
         problem = find_environment_problem(launcher);
@@ -219,11 +225,12 @@ ProcstartLauncher *pst_launcher_copy(const ProcstartLauncher *launcher, GError *
     copy->cwd = g_strdup(launcher->cwd);
     copy->input = launcher->input != NULL ? g_bytes_ref(launcher->input) : NULL;
     copy->executable = g_strdup(launcher->executable);
+    pst_job_settings_copy(&copy->job, &launcher->job);
 
     copy->passed = NULL;
     for (guint i = 0; copy != NULL && launcher->passed != NULL && i < launcher->passed->len; i++) {
         PstPassedFd passed = g_array_index(launcher->passed, PstPassedFd, i);
-        passed.copy = pst_file_duplicate(passed.fd, error);
+        passed.copy = pst_file_duplicate_for_child(passed.fd, passed.child_fd, error);
         add_passed(copy, passed);
         if (passed.copy == NULL)
             g_clear_pointer(&copy, procstart_launcher_free);

@@ -1,11 +1,9 @@
 #ifndef PST_START_LAUNCHER_H
 #define PST_START_LAUNCHER_H
 
-#include "platform/object.h"
+#include "job_settings.h"
 
 #include <procstart/launcher.h>
-
-#define PST_N_STREAMS 3
 
 typedef struct {
     int fd;
@@ -30,6 +28,7 @@ struct ProcstartLauncher {
     guint64 memory_limit;
     guint64 size_limit;
     char *executable;
+    PstJobSettings job;
 };
 
 typedef enum {
@@ -39,6 +38,9 @@ typedef enum {
 } PstLaunchUse;
 
 const ProcstartLauncher *pst_launcher_or_default(const ProcstartLauncher *launcher);
+
+/* A session has a group of its own too. */
+gboolean pst_launcher_has_own_group(const ProcstartLauncher *launcher);
 
 /* CONFIG for an option that is wrong, or wrong for this use. */
 gboolean pst_launcher_check(const ProcstartLauncher *launcher, PstLaunchUse use, GError **error);

@@ -16,6 +16,8 @@ static PstObject *open_stream(const PstSnapshot *snapshot, const ProcstartLaunch
                      error);
         return theirs;
     }
+    if (launcher->job.files[stream].path != NULL)
+        return pst_object_ref(pst_snapshot_get_file(snapshot, stream));
     if (redirect == PROCSTART_REDIRECT_STDOUT)
         return pst_object_ref(grants[PROCSTART_STREAM_STDOUT].file);
     return redirect == PROCSTART_REDIRECT_NULL ? pst_file_open_null(error)
@@ -32,7 +34,7 @@ static gboolean fill_in(PstChildSetup *setup, const PstSnapshot *snapshot,
         .grants = grants,
         .n_grants = PST_N_STREAMS,
         .link = link,
-        .own_group = launcher->own_group,
+        .own_group = pst_launcher_has_own_group(launcher),
         .detached = launcher->detached,
     };
 
@@ -60,6 +62,7 @@ gboolean pst_setup_init(PstChildSetup *setup, const PstSnapshot *snapshot, PstOb
                         PstObject **pipes, GError **error) {
     gboolean ok = fill_in(setup, snapshot, pst_snapshot_get_launcher(snapshot), link, pipes, error);
     pst_snapshot_set_directory(snapshot, setup);
+    setup->options = pst_snapshot_get_options(snapshot);
     return ok;
 }
 

@@ -12,6 +12,7 @@ struct PstSnapshot {
     char **environment;
     char **loader_environment; /* NULL if the other will do */
     const char *loader_directory;
+    PstJobSetup job;
 
     /* Only a pool's, since a process starts at once. */
     char *directory;
@@ -141,6 +142,8 @@ static gboolean hold_for_replacements(PstSnapshot *snapshot, GError **error) {
     if (!snapshot->hello.copy) {
         snapshot->hello.state = g_new(PstProcessState, 1);
         pst_process_state_save(snapshot->hello.state);
+        if (launcher->job.resets_signals)
+            snapshot->hello.state->ignored_signals = 0;
     }
     for (int stream = 0; stream < PST_N_STREAMS; stream++) {
         if (launcher->redirects[stream] != PROCSTART_REDIRECT_INHERIT)
@@ -161,7 +164,10 @@ PstSnapshot *pst_snapshot_take(const ProcstartLauncher *launcher, PstLaunchUse u
     snapshot->launcher = launcher;
     snapshot->environment = pst_launcher_make_environment(launcher);
     correct_pwd(snapshot);
-    if ((use == PST_LAUNCH_PROGRAM || prepare_greeting(snapshot, child_is_copy, error)) &&
+    gboolean is_program = use == PST_LAUNCH_PROGRAM;
+    if ((is_program || prepare_greeting(snapshot, child_is_copy, error)) &&
+        pst_job_setup_init(&snapshot->job, &launcher->job, is_program,
+                           is_program ? launcher->memory_limit : 0, error) &&
         (use != PST_LAUNCH_POOL || hold_for_replacements(snapshot, error)))
         return snapshot;
     pst_snapshot_unref(snapshot);
@@ -178,6 +184,7 @@ static void clear_snapshot(gpointer data) {
         pst_encoded_clear(&snapshot->global_values[i]);
     g_free(snapshot->global_values);
     pst_hello_clear(&snapshot->hello);
+    pst_job_setup_clear(&snapshot->job);
     g_strfreev(snapshot->environment);
     g_strfreev(snapshot->loader_environment);
     g_free(snapshot->directory);
@@ -193,6 +200,14 @@ void pst_snapshot_unref(PstSnapshot *snapshot) {
 
 const ProcstartLauncher *pst_snapshot_get_launcher(const PstSnapshot *snapshot) {
     return snapshot->launcher;
+}
+
+PstChildOptions pst_snapshot_get_options(const PstSnapshot *snapshot) {
+    return snapshot->job.options;
+}
+
+PstObject *pst_snapshot_get_file(const PstSnapshot *snapshot, int stream) {
+    return snapshot->job.files[stream];
 }
 
 char **pst_snapshot_get_environment(const PstSnapshot *snapshot) {

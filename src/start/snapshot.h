@@ -22,6 +22,12 @@ void pst_snapshot_unref(PstSnapshot *snapshot); /* takes NULL */
 
 const ProcstartLauncher *pst_snapshot_get_launcher(const PstSnapshot *snapshot);
 
+/* They borrow from the snapshot. */
+PstChildOptions pst_snapshot_get_options(const PstSnapshot *snapshot);
+
+/* Borrowed: the file that the launcher names for a stream, or NULL. */
+PstObject *pst_snapshot_get_file(const PstSnapshot *snapshot, int stream);
+
 /* Borrowed. NULL stands for the caller's present environment, and never comes for a pool. */
 char **pst_snapshot_get_environment(const PstSnapshot *snapshot);
 

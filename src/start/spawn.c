@@ -58,6 +58,7 @@ PstChild *pst_start_by_spawn(const PstSnapshot *snapshot, const PstChildSetup *s
     const char *argv[] = {pst_snapshot_get_launcher(snapshot)->executable, NULL};
     PstChildSetup adapted = *setup;
     pst_snapshot_adapt_to_loader(snapshot, &adapted);
+    adapted.options.loads_as_caller = argv[0] == NULL;
     if (argv[0] == NULL && pst_is_initialized())
         return pst_self_check_privileges(error) ? pst_child_spawn_self(&adapted, error) : NULL;
     if (argv[0] == NULL)

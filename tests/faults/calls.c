@@ -8,12 +8,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <pwd.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -370,6 +372,32 @@ WRAP(int, kill, pid_t pid, int number) {
     return FAULT("kill", EPERM, 0, 0) ? -1 : REAL(kill)(pid, number);
 }
 
+WRAP(int, setsid, void) {
+    return FAULT("setsid", EPERM, 0, 0) ? -1 : REAL(setsid)();
+}
+
+WRAP(int, setpriority, int which, id_t who, int priority) {
+    return FAULT("setpriority", EACCES, 0, 0) ? -1 : REAL(setpriority)(which, who, priority);
+}
+
+WRAP(int, setresuid, uid_t real, uid_t effective, uid_t saved) {
+    return FAULT("setresuid", EAGAIN, 0, 0) ? -1 : REAL(setresuid)(real, effective, saved);
+}
+
+WRAP(int, getpwnam_r, const char *name, struct passwd *entry, char *text, size_t size,
+     struct passwd **found) {
+    return FAULT("getpwnam_r", EMFILE, ENOMEM, EINTR)
+               ? errno
+               : REAL(getpwnam_r)(name, entry, text, size, found);
+}
+
+WRAP(int, getpwuid_r, uid_t uid, struct passwd *entry, char *text, size_t size,
+     struct passwd **found) {
+    return FAULT("getpwuid_r", EMFILE, ENOMEM, EINTR)
+               ? errno
+               : REAL(getpwuid_r)(uid, entry, text, size, found);
+}
+
 static gboolean is_crash(const siginfo_t *info) {
     int number = info->si_pid != 0 && info->si_code != CLD_EXITED ? info->si_status : 0;
     return number != 0 && number != SIGKILL && number != SIGTERM && number != SIGIO;
@@ -395,6 +423,16 @@ static gboolean system_call_fails(long number) {
         return FAULT("ioctl", ENOTTY, 0, 0);
     case SYS_close_range:
         return FAULT("close_range", ENOSYS, 0, 0);
+#ifdef SYS_setresuid32
+    case SYS_setgroups32:
+    case SYS_setresgid32:
+    case SYS_setresuid32:
+#endif
+    case SYS_setgroups:
+    case SYS_setresgid:
+    case SYS_setresuid:
+    case SYS_capset:
+        return FAULT("set the user", EPERM, 0, 0);
     case SYS_close:
     case SYS_futex: /* GLib's, where that is linked statically */
     case SYS_getpid:

@@ -18,6 +18,10 @@ set(excused
     setrlimit setpgid
     # It is called with every signal blocked, for a child that has just failed its exec.
     waitpid
+    # They follow a look that has shown the child to be there, or its want of a terminal is no failure.
+    wait4 clock_getcpuclockid clock_gettime getrusage getgrouplist sigismember ioctl
+    # Its child cannot return from a wrapper.
+    vfork
     # Its failure is the application's, and stays on the stream.
     fflush fflush_unlocked
     # They run only while a module loads. tests/modules has those that cannot be loaded.

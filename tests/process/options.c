@@ -149,15 +149,6 @@ TEST_BOTH(a_number_that_no_descriptor_can_have_is_refused) {
     assert_refused(kind, launcher, PROCSTART_ERROR_CONFIG, "2147483647");
 }
 
-TEST(a_program_takes_no_memory_limit) {
-    g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
-
-    procstart_launcher_set_memory_limit(launcher, 100 * MIB);
-    assert_refused(PROGRAM, launcher, PROCSTART_ERROR_CONFIG, "memory limit");
-    procstart_launcher_set_memory_limit(launcher, 0);
-    run(PROGRAM, launcher, ARGV("say:1:"));
-}
-
 TEST_BOTH(a_child_does_not_depend_on_its_launcher) {
     ProcstartLauncher *launcher = procstart_launcher_new();
     GBytes *input = new_pattern(MIB);

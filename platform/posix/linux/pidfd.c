@@ -48,8 +48,9 @@ static void recover_status(int watch, PstExit *exit) {
             return;
         if (result == 0 && (info.mask & INFO_EXIT)) {
             int status = info.wait_status;
-            *exit = WIFEXITED(status) ? (PstExit){PST_EXIT_CODE, WEXITSTATUS(status)}
-                                      : (PstExit){PST_EXIT_SIGNAL, WTERMSIG(status)};
+            *exit = WIFEXITED(status)
+                        ? (PstExit){.kind = PST_EXIT_CODE, .value = WEXITSTATUS(status)}
+                        : (PstExit){.kind = PST_EXIT_SIGNAL, .value = WTERMSIG(status)};
             return;
         }
         g_usleep(250);
@@ -58,8 +59,7 @@ static void recover_status(int watch, PstExit *exit) {
 
 int pst_os_reap_watched(int watch, pid_t group_to_kill, PstExit *exit) {
     siginfo_t info = {.si_signo = 0};
-    int flags = WEXITED | WNOHANG | (group_to_kill != 0 ? WNOWAIT : 0);
-    if (waitid(BY_PIDFD, (id_t)watch, &info, flags) < 0) {
+    if (waitid(BY_PIDFD, (id_t)watch, &info, WEXITED | WNOHANG | WNOWAIT) < 0) {
         if (errno != ECHILD) {
             errno = ENOSYS; /* Linux 5.3 has pidfds, but cannot wait by one */
             return -1;
@@ -70,8 +70,6 @@ int pst_os_reap_watched(int watch, pid_t group_to_kill, PstExit *exit) {
     }
     if (info.si_pid == 0)
         return 0;
-    *exit = (PstExit){info.si_code == CLD_EXITED ? PST_EXIT_CODE : PST_EXIT_SIGNAL, info.si_status};
-    if (group_to_kill != 0)
-        pst_reap_pid(group_to_kill, TRUE, exit);
+    pst_finish_reaping(&info, group_to_kill != 0, exit);
     return 1;
 }

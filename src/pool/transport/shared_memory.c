@@ -205,8 +205,10 @@ static void send_items(PstTransport *transport) {
     wake_and_flush(shared);
 }
 
+/* What an item makes of being asked to end is not the result that it was given for. */
 static void harvest(SharedMemory *shared) {
-    if (shared->was_ready && pst_exchange_harvest(&shared->exchange, shared->setup->scratch))
+    if (shared->was_ready && !shared->peer.death.was_warned &&
+        pst_exchange_harvest(&shared->exchange, shared->setup->scratch))
         wake_and_flush(shared); /* it may be waiting for room */
 }
 
@@ -272,7 +274,7 @@ static void collect_end(SharedMemory *shared, PstEvent *event) {
     PstExchange *exchange = &shared->exchange;
     gboolean is_matched =
         exchange->n_outstanding == 1 || (exchange->n_outstanding > 1 && !exchange->is_corrupt);
-    if (is_matched && shared->answers.length > 0) {
+    if (is_matched && !shared->peer.death.was_warned && shared->answers.length > 0) {
         event->kind = PST_EVENT_ANSWER;
         pop_answer(shared, &event->frame);
         exchange->n_outstanding--;
@@ -302,6 +304,10 @@ static gboolean has_begun(PstTransport *transport) {
     return pst_exchange_has_claimed(&((SharedMemory *)transport)->exchange);
 }
 
+static gint64 get_cpu_time(PstTransport *transport) {
+    return pst_peer_get_cpu_time(&((SharedMemory *)transport)->peer);
+}
+
 static void prepare(PstTransport *transport, guint n_awaited, PstWaitSet *set) {
     SharedMemory *shared = (SharedMemory *)transport;
     if (shared->state == WORKER_SERVING) {
@@ -325,9 +331,15 @@ static void kill_worker(PstTransport *transport, PstKillReason reason, gint64 ti
     SharedMemory *shared = (SharedMemory *)transport;
     if (shared->state <= WORKER_SERVING)
         begin_failing(shared);
-    if (reason == PST_KILL_TIME_LIMIT)
+    if (reason == PST_KILL_TIME_LIMIT || reason == PST_KILL_CPU_LIMIT)
         shared->peer.death.time_limit = time_limit;
+    harvest(shared);
     pst_peer_kill(&shared->peer, reason, NULL);
+    if (shared->peer.death.was_warned && shared->peer.connection.link != NULL) {
+        /* If its item returns within the grace, it has no reason to stay. */
+        pst_notice_add(&shared->peer.connection.outbox, PST_FRAME_QUIT);
+        pst_peer_flush(&shared->peer);
+    }
 }
 
 static void free_answer(gpointer frame) {
@@ -355,6 +367,7 @@ const PstTransportClass pst_shared_memory_transport = {
     .advance = advance,
     .collect = collect,
     .has_begun = has_begun,
+    .get_cpu_time = get_cpu_time,
     .prepare = prepare,
     .dismiss = dismiss,
     .kill = kill_worker,

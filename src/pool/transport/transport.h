@@ -82,6 +82,9 @@ typedef struct {
     /* Whether the first outstanding item is known to have begun. */
     gboolean (*has_begun)(PstTransport *transport);
 
+    /* The CPU time that the worker has used, or -1. It is NULL if the transport cannot tell. */
+    gint64 (*get_cpu_time)(PstTransport *transport);
+
     /* Says what to wait for. The wait must end once n_awaited items have finished, if that is not
      * 0.
      */
