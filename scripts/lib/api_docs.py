@@ -10,7 +10,18 @@ import textwrap
 from pathlib import Path
 from typing import Iterator
 
-FIRST = ["method", "registry", "launcher", "process", "pool", "objects", "source", "error", "base"]
+FIRST = [
+    "method",
+    "registry",
+    "launcher",
+    "process",
+    "job-control",
+    "pool",
+    "objects",
+    "source",
+    "error",
+    "base",
+]
 ENTRY = re.compile(r"/\*\*(.*?)\*/\n(.*?)(?:\n\n|\n#ifndef|(?<=\n)#ifndef)", re.DOTALL)
 FUNCTION = re.compile(r"^PROCSTART_API_ ([^;]*;)", re.MULTILINE)
 INTRODUCTION = """\
