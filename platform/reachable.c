@@ -1,3 +1,4 @@
+/* A list that keeps memory reachable, so that leak checkers do not report it. */
 #include "thread.h"
 
 static GSList *kept_reachable; /* atomic, since a caller may hold any lock */

@@ -1,3 +1,4 @@
+/* Pinning and loading shared objects with dlopen(). */
 #include "platform/module.h"
 
 #include "ending.h"

@@ -1,3 +1,4 @@
+/* Splitting a block of strings that each end in a NUL. */
 #include "posix.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Turning a list of variables into a child's environment block. */
 #include "spawn.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Shared memory is an unnamed file mapping. */
 #include "platform/memory.h"
 
 #include "internal.h"

@@ -1,3 +1,4 @@
+/* Pinning, identifying and loading DLLs. */
 #include "platform/module.h"
 
 #include "internal.h"

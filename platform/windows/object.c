@@ -1,3 +1,4 @@
+/* Making and freeing the objects that wrap handles. */
 #include "internal.h"
 
 PstObject *pst_object_new(PstObjectKind kind, HANDLE handle) {

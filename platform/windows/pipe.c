@@ -16,14 +16,14 @@ typedef struct {
     PstTransfer *pending;
     gboolean finished; /* a write has ended, and the caller has not heard of it */
     DWORD status, moved;
-} Pump;
+} Writer;
 
 static void stop_pump(PstObject *pipe) {
-    Pump *pump = pipe->state;
+    Writer *writer = pipe->state;
     pst_io_thread_lock();
-    pst_io_thread_cancel(&pump->pending);
+    pst_io_thread_cancel(&writer->pending);
     pst_io_thread_unlock();
-    g_free(pump);
+    g_free(writer);
 }
 
 static gboolean open_plain(gboolean child_reads, PstObject *ours, PstObject *theirs,
@@ -45,7 +45,7 @@ static gboolean open_pumped(gboolean child_reads, PstObject *ours, PstObject *th
     }
     ours->kind = PST_OBJECT_LOCAL;
     ours->readable = ours->writable = ours->handles[READY];
-    ours->state = g_new0(Pump, 1);
+    ours->state = g_new0(Writer, 1);
     ours->release = stop_pump;
     return pst_io_thread_start(error) &&
            pst_named_pipe_new(child_reads ? PST_FLOW_OUT : PST_FLOW_IN, &ours->handles[PIPE],
@@ -75,18 +75,18 @@ static PstIo judge_failure(DWORD status, const char *what, GError **error) {
 static void transfer_done(void *owner, DWORD status, const void *bytes, DWORD size) {
     PstObject *pipe = owner;
     (void)bytes;
-    *(Pump *)pipe->state = (Pump){.finished = TRUE, .status = status, .moved = size};
+    *(Writer *)pipe->state = (Writer){.finished = TRUE, .status = status, .moved = size};
     SetEvent(pipe->handles[READY]);
 }
 
 /* Needs the I/O thread's lock. */
 static PstIo ensure_pending(PstObject *pipe, const void *bytes, DWORD size, GError **error) {
-    Pump *pump = pipe->state;
-    if (pump->pending != NULL)
+    Writer *writer = pipe->state;
+    if (writer->pending != NULL)
         return PST_IO_AGAIN;
-    pump->pending =
+    writer->pending =
         pst_io_thread_transfer(pipe->handles[PIPE], bytes, size, transfer_done, pipe, error);
-    if (pump->pending == NULL)
+    if (writer->pending == NULL)
         return PST_IO_FAILED;
     ResetEvent(pipe->handles[READY]);
     return PST_IO_AGAIN;
@@ -121,17 +121,17 @@ PstIo pst_pipe_read(PstObject *pipe, void *data, gsize size, gsize *moved, GErro
 }
 
 PstIo pst_pipe_write(PstObject *pipe, const void *data, gsize size, gsize *moved, GError **error) {
-    Pump *pump = pipe->state;
+    Writer *writer = pipe->state;
     PstIo io = PST_IO_DONE;
     *moved = 0;
     pst_io_thread_lock();
-    if (!pump->finished)
+    if (!writer->finished)
         io = ensure_pending(pipe, data, (DWORD)MIN(size, CHUNK_SIZE), error);
-    else if (pump->status != ERROR_SUCCESS)
-        io = judge_failure(pump->status, "write the child's input", error);
+    else if (writer->status != ERROR_SUCCESS)
+        io = judge_failure(writer->status, "write the child's input", error);
     else
-        *moved = pump->moved;
-    pump->finished = FALSE;
+        *moved = writer->moved;
+    writer->finished = FALSE;
     pst_io_thread_unlock();
     return io;
 }

@@ -1,3 +1,4 @@
+/* Locks and the background thread. Windows has no fork to keep them in order for. */
 #include "platform/thread.h"
 
 #include "internal.h"

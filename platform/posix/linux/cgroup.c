@@ -1,3 +1,4 @@
+/* Finding this process's control groups through /proc. */
 #include "cgroup.h"
 
 #include "proc.h"

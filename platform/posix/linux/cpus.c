@@ -1,3 +1,4 @@
+/* Counting the CPUs that affinity and quotas leave to this process. */
 #include "cpus.h"
 
 #include "../os.h"

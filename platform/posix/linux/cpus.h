@@ -1,3 +1,4 @@
+/* The CPU quota of control groups, declared apart so that tests can give it a tree of their own. */
 #ifndef PST_LINUX_CPUS_H
 #define PST_LINUX_CPUS_H
 
