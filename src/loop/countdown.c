@@ -38,5 +38,14 @@ gboolean pst_countdown_update(PstCountdown *countdown, gint64 now) {
 gint64 pst_countdown_get_deadline(const PstCountdown *countdown) {
     if (!countdown->is_running)
         return PST_NEVER;
-    return countdown->updated_at + CLAMP(countdown->left, 0, get_step(countdown));
+    gint64 step = get_step(countdown);
+    if (countdown->left <= step)
+        return countdown->updated_at + MAX(countdown->left, 0);
+
+    /* Steps end on round times, so that one wake-up serves all the limits of about this length. */
+    gint64 round = 1;
+    while (round <= step / 4)
+        round *= 2;
+    gint64 end = countdown->updated_at + step;
+    return end - end % round;
 }

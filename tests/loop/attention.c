@@ -66,6 +66,25 @@ TEST(each_of_many_children_is_held_to_its_own_limit) {
 
 #ifdef G_OS_UNIX
 
+/* Beside many descriptors a start takes another way, which must give the child the same. */
+TEST_BOTH(a_child_gets_only_its_descriptors_from_a_caller_with_hundreds) {
+    g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
+    g_autofree char *before = run_for_output(kind, launcher, ARGV("fds"));
+    int low = open_file_holding("low", "low");
+    int fds[200];
+
+    if (kind == TASK && method_is(PROCSTART_METHOD_FORK))
+        SKIP("a copy keeps the application's descriptors");
+    for (gsize i = 0; i < G_N_ELEMENTS(fds); i++)
+        fds[i] = dup(low);
+    ASSERT_OUTPUT(kind, launcher, ARGV("fds"), before);
+    procstart_launcher_pass_fd(launcher, open_file_holding("high", "high"), 5);
+    procstart_launcher_pass_fd(launcher, low, 4);
+    ASSERT_OUTPUT(kind, launcher, ARGV("copy:4:1", "copy:5:1"), "lowhigh");
+    for (gsize i = 0; i < G_N_ELEMENTS(fds); i++)
+        ck_assert_int_eq(close(fds[i]), 0);
+}
+
 #define SUSPENDED_LIMIT (1500 * MILLISECOND * test_slowdown())
 
 /* Counts its steps and not the clock, as real work does. */
