@@ -45,8 +45,10 @@ static void measure(ProcstartType *type);
 
 static void measure_struct(ProcstartType *type) {
     gsize after = 0;
+    if (type->fields == NULL) /* its definition has a fault */
+        return;
     type->is_flat = TRUE;
-    type->is_plain = type->fields != NULL && type->count < 24;
+    type->is_plain = type->count < 24;
     for (gsize i = type->count; i-- > 0;) {
         PstField *field = &type->fields[i];
         measure(field->type);

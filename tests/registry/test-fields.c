@@ -288,7 +288,7 @@ TEST(a_variant_is_not_refused_for_data_that_looks_like_a_long_type) {
     char *text = g_strdup_printf("(%s)", members);
     GVariant *value =
         g_variant_ref_sink(g_variant_new_parsed("{'a': <%s>, 'b': <[<%^ay>]>}", text, text));
-    GVariant *copy;
+    GVariant *copy = NULL;
     GError *error = NULL;
     GBytes *bytes = procstart_encode(variant, &value, &error);
     ASSERT_OK(bytes && procstart_decode(variant, bytes, &copy, &error), error);

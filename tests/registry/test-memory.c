@@ -8,13 +8,12 @@
 
 #define MIB ((gsize)1 << 20)
 
-#define DEFINE_MANY(S, CType, field)                                                               \
+#define DEFINE_ARRAY(S, T)                                                                         \
     typedef struct {                                                                               \
-        CType m;                                                                                   \
+        procstart__c_##T *m;                                                                       \
         gsize n;                                                                                   \
-    } S;                                                                                           \
-    PROCSTART_DEFINE_STRUCT(S, field)
-#define DEFINE_ARRAY(S, T) DEFINE_MANY(S, procstart__c_##T *, PROCSTART_FIELD_ARRAY(S, m, n, T))
+    } S; /* NOLINT(bugprone-macro-parentheses) */                                                  \
+    PROCSTART_DEFINE_STRUCT(S, PROCSTART_FIELD_ARRAY(S, m, n, T))
 
 typedef struct {
     GList *list;
