@@ -5,6 +5,7 @@
 #include "platform/self.h"
 #include "platform/thread.h"
 #include "src/loop/wait_set.h"
+#include "src/wire/description.h"
 
 void pst_parent_flush(PstParent *parent) {
     if (pst_outbox_drain(&parent->outbox, parent->link, PST_NEVER, NULL) != PST_IO_DONE)

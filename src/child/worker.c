@@ -6,6 +6,7 @@
 #include "platform/resident.h"
 #include "platform/self.h"
 #include "runner.h"
+#include "src/wire/description.h"
 
 typedef struct {
     PstFrame description;

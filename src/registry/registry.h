@@ -54,14 +54,6 @@ const ProcstartType *pst_task_get_output(const ProcstartTask *task);
 gboolean pst_task_is_in_main_program(const ProcstartTask *task);
 gboolean pst_task_invoke(const ProcstartTask *task, const void *arg, void *result, GError **error);
 
-/* What another process needs to find the task and compare its types: module, build, name and
- * signatures. (transfer none), made once. CONFIG if the task or a type is badly defined. */
-GBytes *pst_task_describe(const ProcstartTask *task, GError **error);
-
-/* In a child: finds the described task, and loads its module if need be. MISMATCH names the missing
- * function, the module whose build differs, or the type and its first differing field. */
-const ProcstartTask *pst_task_resolve(const guint8 *description, gsize size, GError **error);
-
 /* In a child that is another program than its parent, and in what it forks: builds are not
  * compared, and a task or callback that this program has under the same name needs no module. */
 void pst_registry_set_foreign(gboolean foreign);
