@@ -27,7 +27,7 @@ typedef struct {
     int value;
     void *transform;
 } ForkJob;
-PROCSTART_DEFINE_STRUCT(ForkJob, PROCSTART_FIELD(ForkJob, value, int),
+PROCSTART_DEFINE_STRUCT(ForkJob, PROCSTART_FIELDS(ForkJob, value),
                         PROCSTART_FIELD(ForkJob, transform, inherited));
 
 static gboolean run_fork_job(const ForkJob *job, int *result, GError **error) {
@@ -48,7 +48,7 @@ typedef struct {
     int value;
     Transform transform;
 } Job;
-PROCSTART_DEFINE_STRUCT(Job, PROCSTART_FIELD(Job, value, int),
+PROCSTART_DEFINE_STRUCT(Job, PROCSTART_FIELDS(Job, value),
                         PROCSTART_FIELD(Job, transform, Transform));
 
 static gboolean run_job(const Job *job, int *result, GError **error) {
