@@ -64,9 +64,9 @@ PROCSTART_API_ gboolean procstart_process_get_usage(ProcstartProcess *process, g
                                                     guint64 *peak_memory);
 
 /** Takes what a captured stream holds so far, waiting for at least one byte, or else gives
- * TIMED_OUT. Unref the bytes. It gives NULL with no error at the stream's end, and CONFIG for a
- * stream that is not captured. What is taken no longer counts against the size limit, nor shows in
- * procstart_process_get_output(). Since 0.2.0. */
+ * TIMED_OUT. Unref the bytes. It gives NULL with no error at the stream's end, the child's error if
+ * the capture was cut short, and CONFIG for a stream that is not captured. What is taken no longer
+ * counts against the size limit, nor shows in procstart_process_get_output(). Since 0.2.0. */
 PROCSTART_API_ GBytes *procstart_process_read_output(ProcstartProcess *process,
                                                      ProcstartStream stream, gint64 timeout,
                                                      GError **error);

@@ -25,6 +25,14 @@ static gboolean enter_capture(ProcstartProcess *process, ProcstartStream stream,
     return FALSE;
 }
 
+/* A capture that was cut short must not pass for a whole one. */
+static GBytes *take_output(ProcstartProcess *process, ProcstartStream stream, GError **error) {
+    GBytes *bytes = pst_streams_read(&process->streams, stream);
+    if (bytes == NULL && process->is_output_lost)
+        g_propagate_error(error, pst_process_explain(process, FALSE));
+    return bytes;
+}
+
 GBytes *procstart_process_read_output(ProcstartProcess *process, ProcstartStream stream,
                                       gint64 timeout, GError **error) {
     g_return_val_if_fail(process != NULL && (guint)stream < PST_N_STREAMS, NULL);
@@ -35,7 +43,7 @@ GBytes *procstart_process_read_output(ProcstartProcess *process, ProcstartStream
     Reading reading = {&process->streams, stream};
     process->streams.captures[stream].is_read_live = TRUE;
     if (pst_driver_wait(&process->driver, can_read, &reading, deadline))
-        bytes = pst_streams_read(&process->streams, stream);
+        bytes = take_output(process, stream, error);
     else
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TIMED_OUT,
                     "Process %" G_GINT64_FORMAT ", for %s, has written nothing more to %s%s.",

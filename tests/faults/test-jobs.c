@@ -43,10 +43,15 @@ static gboolean read_signal_and_measure(ProcstartProcess *process, GError **erro
         return FALSE;
     await_pollfd(pollfd);
     g_autoptr(GBytes) bytes =
-        procstart_process_read_output(process, PROCSTART_STREAM_STDOUT, 0, error);
-    if (!EXPECT(bytes != NULL && g_bytes_get_size(bytes) == 1) ||
-        !procstart_process_send_signal(process, SIGTERM, error) ||
+        procstart_process_read_output(process, PROCSTART_STREAM_STDOUT, -1, error);
+    if (bytes == NULL || !EXPECT(g_bytes_get_size(bytes) == 1))
+        return FALSE;
+    if ((!procstart_process_send_signal(process, SIGTERM, error) &&
+         !is_awaited(error, PROCSTART_ERROR_CLOSED)) ||
         !procstart_process_wait(process, -1, error))
+        return FALSE;
+    if (!EXPECT(!procstart_process_check(process, error)) ||
+        !is_awaited(error, PROCSTART_ERROR_DIED))
         return FALSE;
     guint64 peak = 0;
     EXPECT(procstart_process_get_signal(process) == SIGTERM);

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-#ifdef G_OS_WIN32
-#include <windows.h>
-#endif
-
 static gboolean play_task(char **const *steps, G_GNUC_UNUSED void *none,
                           G_GNUC_UNUSED GError **error) {
     play(*steps);
@@ -98,11 +94,4 @@ void expect_file(const char *path, const char *text) {
     g_autofree char *contents = NULL;
     ASSERT_OK(g_file_get_contents(path, &contents, NULL, &error), error);
     ck_assert_str_eq(contents, text);
-}
-
-void need_requests(void) {
-#ifdef G_OS_WIN32
-    if (GetConsoleCP() == 0)
-        SKIP("there is no console");
-#endif
 }

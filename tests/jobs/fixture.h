@@ -43,7 +43,4 @@ void expect_output(ProcstartProcess *process, const char *text);
 
 void expect_file(const char *path, const char *text);
 
-/* On Windows, a child can only be asked to end through a console. */
-void need_requests(void);
-
 #endif

@@ -9,12 +9,10 @@
 
 #ifdef G_OS_WIN32
 #include <windows.h>
-#define REQUEST SIGBREAK
 #else
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
-#define REQUEST SIGTERM
 #endif
 
 #define LONGEST_WAIT_MS 300000
@@ -22,9 +20,18 @@
 static volatile sig_atomic_t was_asked;
 static char *volatile held;
 
+#ifdef G_OS_WIN32
+static BOOL WINAPI note_request(DWORD event) {
+    was_asked = event == CTRL_BREAK_EVENT;
+    return TRUE;
+}
+#define CATCH_REQUESTS() SetConsoleCtrlHandler(note_request, TRUE)
+#else
 static void note_request(G_GNUC_UNUSED int number) {
     was_asked = TRUE;
 }
+#define CATCH_REQUESTS() signal(SIGTERM, note_request)
+#endif
 
 static gint64 get_cpu_ms(void) {
 #ifdef G_OS_WIN32
@@ -92,7 +99,7 @@ static void play_step(const char *verb, const char *word) {
     else if (g_str_equal(verb, "take"))
         take((gsize)number << 20);
     else if (g_str_equal(verb, "catch"))
-        signal(REQUEST, note_request);
+        CATCH_REQUESTS();
     else if (g_str_equal(verb, "await"))
         await(word);
     else if (g_str_equal(verb, "create"))

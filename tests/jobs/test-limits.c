@@ -9,16 +9,15 @@ static gboolean exists(const char *path) {
 TEST(a_child_that_ends_within_its_grace_has_still_passed_its_limit) {
     GError *error = NULL;
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
-    g_autofree char *spin = g_strdup_printf("%d", 60 * test_slowdown() + 40);
-    need_requests();
-    procstart_launcher_set_cpu_limit(launcher, MS(50) * test_slowdown());
+    g_autofree char *spin = g_strdup_printf("%d", 25 * test_slowdown() + 100);
+    procstart_launcher_set_cpu_limit(launcher, MS(25) * test_slowdown() + MS(25));
     procstart_launcher_set_grace(launcher, G_TIME_SPAN_HOUR);
     FOR_EACH_ROLE(role) {
         const char *tidy = test_tmp_path(role == AS_TASK ? "a" : role == AS_ITEM ? "b" : "c");
-        ck_assert(!run(launcher, role,
-                       ARGV("catch", "", "sleep", "50", "spin", spin, "spin", spin, "await",
-                            "request", "create", tidy),
-                       &error));
+        ck_assert(
+            !run(launcher, role,
+                 ARGV("catch", "", "sleep", "50", "spin", spin, "await", "request", "create", tidy),
+                 &error));
         ASSERT_ERROR(&error, PROCSTART_ERROR_TIME_LIMIT, "CPU time limit", "asked to end");
         ck_assert(exists(tidy));
     }
@@ -39,7 +38,6 @@ TEST(a_cancelled_pool_gives_its_items_their_grace) {
     GError *error = NULL;
     const char *ready = test_tmp_path("ready"), *tidy = test_tmp_path("tidy");
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
-    need_requests();
     procstart_launcher_set_grace(launcher, G_TIME_SPAN_HOUR);
     g_autoptr(ProcstartPool) pool = procstart_pool_new(launcher, 2);
     ProcstartFuture *future =

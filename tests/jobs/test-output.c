@@ -57,3 +57,14 @@ TEST(a_stream_that_is_not_captured_cannot_be_read) {
         !procstart_process_get_output_pollfd(process, PROCSTART_STREAM_STDIN, &pollfd, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_CONFIG, "stdin");
 }
+
+TEST(a_capture_that_passes_the_size_limit_does_not_end_as_a_whole_one) {
+    GError *error = NULL;
+    g_autoptr(ProcstartLauncher) launcher = new_capturing_launcher();
+    procstart_launcher_set_size_limit(launcher, 3);
+    g_autoptr(ProcstartProcess) process =
+        start(launcher, AS_PROGRAM, ARGV("say", "too long", FOR_EVER));
+    expect_output(process, "too");
+    ck_assert_ptr_null(procstart_process_read_output(process, OUT, -1, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_TOO_LARGE, "stdout");
+}

@@ -33,14 +33,14 @@ TEST(usage_is_the_childs_own_however_it_ends) {
     static char *volatile ballast;
     GError *error = NULL;
     g_autoptr(ProcstartLauncher) launcher = new_capturing_launcher();
-    ballast = memset(g_malloc(MIB(128)), 1, MIB(128));
+    ballast = memset(g_malloc(MIB(64)), 1, MIB(64));
     for (int is_killed = FALSE; is_killed <= TRUE; is_killed++) {
         FOR_EACH_PROCESS(role) {
             gint64 time = 0;
             guint64 peak = 0;
             g_autoptr(ProcstartProcess) process = start(
                 launcher, role,
-                ARGV("take", "32", "spin", "100", "say", "x", "sleep", is_killed ? "300000" : "0"));
+                ARGV("take", "16", "spin", "100", "say", "x", "sleep", is_killed ? "300000" : "0"));
             expect_output(process, "x");
             if (is_killed)
                 procstart_process_stop(process, 0);
@@ -49,8 +49,8 @@ TEST(usage_is_the_childs_own_however_it_ends) {
             if (!is_killed && test_is_under("wine"))
                 continue; /* it has only what was sampled */
             ck_assert_int_ge(time, MS(90));
-            ck_assert_uint_ge(peak, has_plain_memory() ? MIB(31) : 1);
-            ck_assert(peak < MIB(64) || !has_plain_memory());
+            ck_assert_uint_ge(peak, has_plain_memory() ? MIB(15) : 1);
+            ck_assert(peak < MIB(48) || !has_plain_memory());
         }
     }
     g_free(ballast);
@@ -61,7 +61,7 @@ TEST(a_brief_program_does_not_get_its_parents_peak) {
     guint64 peak = 0;
     if (!has_plain_memory())
         SKIP("memory is counted otherwise here");
-    ballast = memset(g_malloc(MIB(128)), 1, MIB(128));
+    ballast = memset(g_malloc(MIB(64)), 1, MIB(64));
     g_autoptr(ProcstartProcess) process = start(NULL, AS_PROGRAM, ARGV("say", ""));
     WAIT_UNTIL_GONE(procstart_process_get_pid(process));
     ck_assert(finish(process, NULL) && procstart_process_get_usage(process, NULL, &peak));

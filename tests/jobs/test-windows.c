@@ -22,7 +22,8 @@ TEST(a_nice_value_gives_the_nearest_class) {
 
 TEST(a_child_in_its_own_session_is_alone_on_its_console) {
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
-    need_requests();
+    if (GetConsoleCP() == 0)
+        SKIP("there is no console");
     g_autofree char *shared = run_for_output(launcher, AS_PROGRAM, ARGV("describe", ""));
     ck_assert_ptr_null(strstr(shared, "console=1;"));
     procstart_launcher_set_own_session(launcher, TRUE);
