@@ -2,12 +2,23 @@
  */
 #include "peer.h"
 
+#include "platform/atomic.h"
 #include "platform/cancel.h"
 #include "platform/child_control.h"
 
 /* Usage is sampled at a quarter of the child's age, within these bounds. */
 #define MIN_INTERVAL PST_MILLISECONDS(10)
 #define MAX_INTERVAL PST_MILLISECONDS(1000)
+
+/* All children together get one sample in this time, so that thousands cost no more than a few. */
+#define SAMPLE_SPACING PST_MILLISECONDS(4)
+
+static gint64 book_sample(gint64 interval, gint64 now) {
+    static guint64 booked_until;
+    gint64 turn = MAX((gint64)pst_atomic_load64(&booked_until), now) + SAMPLE_SPACING;
+    pst_atomic_release64(&booked_until, (guint64)turn);
+    return MAX(now + interval, turn);
+}
 
 gint64 pst_cpu_limit_get_next_look(gint64 left, gint64 now) {
     static gint n_cpus;
@@ -19,8 +30,9 @@ gint64 pst_cpu_limit_get_next_look(gint64 left, gint64 now) {
 void pst_peer_begin_measuring(PstPeer *peer, gint64 now) {
     PstMeter *meter = &peer->meter;
     meter->started_at = now;
-    meter->sample_at =
-        meter->is_wanted && pst_child_needs_sampling(peer->child) ? now + MIN_INTERVAL : PST_NEVER;
+    meter->sample_at = meter->is_wanted && pst_child_needs_sampling(peer->child)
+                           ? book_sample(MIN_INTERVAL, now)
+                           : PST_NEVER;
     meter->cpu_look_at =
         meter->cpu_limit >= 0 ? pst_cpu_limit_get_next_look(meter->cpu_limit, now) : PST_NEVER;
 }
@@ -30,7 +42,8 @@ gboolean pst_peer_measure(PstPeer *peer, gint64 now) {
     if (now >= meter->sample_at) {
         pst_child_sample_usage(peer->child);
         gint64 interval = CLAMP((now - meter->started_at) / 4, MIN_INTERVAL, MAX_INTERVAL);
-        meter->sample_at = pst_child_needs_sampling(peer->child) ? now + interval : PST_NEVER;
+        meter->sample_at =
+            pst_child_needs_sampling(peer->child) ? book_sample(interval, now) : PST_NEVER;
     }
     if (now < meter->cpu_look_at)
         return FALSE;

@@ -103,6 +103,7 @@ static Remote *start_job(void) {
 
     pst_scheduler_init(&scheduler, 1, 1);
     scheduler.roster.context.transport = &remote_class;
+    scheduler.roster.context.setup.launcher = pst_launcher_or_default(NULL);
     scheduler.roster.wants_workers = TRUE;
     pst_roster_start(&scheduler.roster);
     pst_job_init(&job, &counting, &scheduler.queue, PROCSTART_TASK(idle_task), -1);
