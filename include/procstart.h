@@ -10,6 +10,7 @@
 #define PROCSTART_H
 
 #include "procstart/base.h"
+#include "procstart/debugging.h"
 #include "procstart/error.h"
 #include "procstart/global.h"
 #include "procstart/job-control.h"

@@ -18,7 +18,8 @@ typedef struct {
     PstObject *open_directory; /* that directory, if it is held open; it wins over the name */
     const PstGrant *grants;    /* for 0, 1 and 2 first; no target twice, but a file may repeat */
     gsize n_grants;
-    PstObject *link; /* the child's end of its connection; NULL for a program */
+    PstObject *link;  /* the child's end of its connection; NULL for a program */
+    const char *role; /* with a link: a word in a spawned child's mark, for `ps` */
     gboolean own_group;
     gboolean detached; /* otherwise it dies with this process, however that ends */
     PstChildOptions options;
@@ -89,6 +90,9 @@ void pst_child_free(PstChild *child);
  * every OS. */
 PstExit pst_child_finish(PstChild *child);
 void pst_child_discard(PstChild *child);
+
+/* Whether it is how g_error() ends a process. */
+gboolean pst_exit_is_like_g_error(PstExit exit);
 
 /* Finishes "The process ...", as in "exited with code 3" or "was killed by signal 11 (...)". */
 char *pst_exit_describe(PstExit exit);

@@ -85,10 +85,34 @@ PstErrorFacts *pst_error_get_facts(const GError *error) {
                                                                           : NULL;
 }
 
+void pst_error_set_exit(GError *error, PstExit exit, PstBacktrace *backtrace) {
+    PstErrorFacts *facts = pst_error_get_facts(error);
+    if (facts == NULL)
+        return;
+    facts->signal = exit.kind == PST_EXIT_SIGNAL ? exit.value : 0;
+    facts->has_exit_code = exit.kind == PST_EXIT_CODE;
+    facts->exit_code = exit.value;
+    pst_backtrace_unref(facts->backtrace);
+    facts->backtrace = backtrace != NULL ? g_atomic_rc_box_acquire(backtrace) : NULL;
+}
+
 void pst_error_set_errno(GError **error, int number) {
     PstErrorFacts *facts = error != NULL ? pst_error_get_facts(*error) : NULL;
     if (facts != NULL)
         facts->errno_value = number;
+}
+
+int procstart_error_get_signal(const GError *error) {
+    const PstErrorFacts *facts = pst_error_get_facts(error);
+    return facts != NULL ? facts->signal : 0;
+}
+
+gboolean procstart_error_get_exit_code(const GError *error, int *code) {
+    const PstErrorFacts *facts = pst_error_get_facts(error);
+    gboolean has_code = facts != NULL && facts->has_exit_code;
+    if (code != NULL)
+        *code = has_code ? facts->exit_code : 0;
+    return has_code;
 }
 
 int procstart_error_get_errno(const GError *error) {

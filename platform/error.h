@@ -2,7 +2,7 @@
 #ifndef PST_PLATFORM_ERROR_H
 #define PST_PLATFORM_ERROR_H
 
-#include <procstart/error.h>
+#include "child.h"
 
 /* Where a child crashed. The copies of an error share it, in an atomic GRcBox. */
 typedef struct {
@@ -27,6 +27,9 @@ typedef struct {
 
 /* NULL for NULL, and for an error of another domain. */
 PstErrorFacts *pst_error_get_facts(const GError *error);
+
+/* Says how the child that the error is about ended. Either pointer may be NULL. */
+void pst_error_set_exit(GError *error, PstExit exit, PstBacktrace *backtrace);
 
 /* For an error that has just been set. error may be NULL. */
 void pst_error_set_errno(GError **error, int number);

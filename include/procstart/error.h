@@ -32,6 +32,16 @@ typedef enum {
     PROCSTART_ERROR_IO,                 /* any other failure of a system call */
 } ProcstartError;
 
+/** The signal that ended the child that the error is about. It is 0 if none did, for NULL, and for
+ * an error of another domain. On Windows a crash is an exit code. A copy of the error has it too.
+ * Since 0.2.0. */
+PROCSTART_API_ int procstart_error_get_signal(const GError *error);
+
+/** Whether the error is about a child that exited, and then its code, unless that pointer is NULL.
+ * It is FALSE for NULL, and for an error of another domain. A copy of the error has it too. Since
+ * 0.2.0. */
+PROCSTART_API_ gboolean procstart_error_get_exit_code(const GError *error, int *code);
+
 /** The errno of the system call whose failure caused the error; on Windows, the one nearest to the
  * system's code. It is 0 if there was none, for NULL, and for an error of another domain. A copy of
  * the error has it too. Since 0.2.0. */

@@ -205,27 +205,3 @@ void pst_child_free(PstChild *child) {
         pst_server_unref(child->server);
     g_free(child);
 }
-
-static const char *name_signal(int number) {
-#define NAMED(signal_number)                                                                       \
-    { signal_number, #signal_number }
-    static const struct {
-        int number;
-        char name[8];
-    } names[] = {NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
-                 NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
-                 NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
-                 NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS)};
-    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
-        if (names[i].number == number)
-            return names[i].name;
-    return "unnamed";
-}
-
-char *pst_exit_describe(PstExit exit) {
-    if (exit.kind == PST_EXIT_CODE)
-        return g_strdup_printf("exited with code %d", exit.value);
-    if (exit.kind == PST_EXIT_SIGNAL)
-        return g_strdup_printf("was killed by signal %d (%s)", exit.value, name_signal(exit.value));
-    return g_strdup("ended with status unknown, since another party collected it");
-}

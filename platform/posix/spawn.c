@@ -87,11 +87,13 @@ static int grant_anywhere(Plan *plan, PstObject *file) {
 }
 
 /* user is the one that the child is to become once it has loaded, or NULL. */
-static char *make_mark(Plan *plan, const PstChild *child, PstObject *link, const PstUser *user) {
+static char *make_mark(Plan *plan, const PstChild *child, const PstChildSetup *setup,
+                       const PstUser *user) {
     GString *mark = g_string_new(PST_MARK);
-    g_string_append_printf(mark, "%d", grant_anywhere(plan, link));
+    g_string_append_printf(mark, "%d", grant_anywhere(plan, setup->link));
     if (!child->kernel_kills && child->lifeline.ends[0] != NULL)
         g_string_append_printf(mark, ",%d", grant_anywhere(plan, child->lifeline.ends[0]));
+    g_string_append_printf(mark, ":%s", setup->role);
     if (user != NULL)
         pst_user_append_to_mark(user, mark);
     return g_string_free(mark, FALSE);
@@ -171,7 +173,7 @@ PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *direct
     if (setup->options.argv0 != NULL)
         arguments->pdata[0] = (gpointer)(guintptr)setup->options.argv0;
     const PstUser *later_user = setup->options.loads_as_caller ? setup->options.user : NULL;
-    char *mark = setup->link != NULL ? make_mark(&plan, child, setup->link, later_user) : NULL;
+    char *mark = setup->link != NULL ? make_mark(&plan, child, setup, later_user) : NULL;
     g_ptr_array_add(arguments, mark);
     g_ptr_array_add(arguments, NULL);
 

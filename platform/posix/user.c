@@ -12,7 +12,7 @@
 
 #define MAX_ENTRY_SIZE ((gsize)1 << 20)
 #define MAX_GROUPS 65536
-#define MARK_SEPARATOR ":"
+#define MARK_SEPARATOR "@"
 
 #ifdef __APPLE__
 typedef int ListedGroup;

@@ -143,6 +143,11 @@ static const char *name_exception(DWORD code) {
     return NULL;
 }
 
+gboolean pst_exit_is_like_g_error(PstExit exit) {
+    DWORD code = (DWORD)exit.value;
+    return exit.kind == PST_EXIT_CODE && (code == PST_ABORTED || code == EXCEPTION_BREAKPOINT);
+}
+
 char *pst_exit_describe(PstExit exit) {
     DWORD code = (DWORD)exit.value;
     if (exit.kind == PST_EXIT_SIGNAL)

@@ -15,7 +15,6 @@
 
 #define GCC_EXCEPTION 0x20474343U
 #define MSVC_EXCEPTION 0xE06D7363U
-#define ABORTED 0xC0000409U /* the code that abort() gives where it may report to Windows */
 
 static int lost_errno;
 
@@ -138,7 +137,7 @@ void pst_exit_note_modules(void) {
 
 static void __cdecl handle_abort(int signal_number) {
     (void)signal_number;
-    terminate_with(ABORTED); /* and not with 3, which reads as the task's own exit code */
+    terminate_with(PST_ABORTED); /* and not with 3, which reads as the task's own exit code */
 }
 
 /* A child that crashes must end, and not wait for somebody to close a dialog. */

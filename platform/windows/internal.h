@@ -7,6 +7,9 @@
 
 #include "platform/object.h"
 
+/* The exit code that abort() gives where it may report to Windows. */
+#define PST_ABORTED 0xC0000409U
+
 /* The first three can be sent, so their numbers are part of the protocol. */
 typedef enum {
     PST_OBJECT_FILE = 1,

@@ -87,7 +87,7 @@ static gboolean parse_mark(const wchar_t *text, guint64 *side, GPtrArray *handle
             return FALSE;
         g_ptr_array_add(handles, handle);
     }
-    return *end == L'\0' && handles->len > PST_MAX_HANDLES &&
+    return *end == L':' && handles->len > PST_MAX_HANDLES &&
            (handles->len - PST_MAX_HANDLES) % 2 == 0;
 }
 

@@ -141,6 +141,7 @@ static gboolean add_link(Plan *plan, const char *program, GError **error) {
         g_string_append_printf(mark, ",%lx", HandleToULong(handle));
         ok = handle != NULL;
     }
+    g_string_append_printf(mark, ":%s", plan->setup->role);
     if (ok) {
         const char *argv[] = {program, mark->str, NULL};
         plan->command_line = pst_command_line_new(argv, &plan->setup->options, error);

@@ -6,6 +6,7 @@
 #include "entry.h"
 
 #include "inherit.h"
+#include "journal.h"
 #include "platform/exit.h"
 #include "platform/module.h"
 #include "platform/self.h"
@@ -28,6 +29,10 @@ static void read_greeting(PstParent *parent) {
     GError *failure = NULL;
     PstFrame frame;
     pst_parent_read(parent, &frame);
+    if (frame.label.kind == PST_FRAME_JOURNAL) {
+        parent->journal = frame;
+        pst_parent_read(parent, &frame);
+    }
     if (!pst_hello_read(&frame, &parent->hello, &failure))
         pst_parent_give_up(parent, PST_STAGE_STARTING, failure);
     pst_frame_clear(&frame);
@@ -36,6 +41,7 @@ static void read_greeting(PstParent *parent) {
 G_GNUC_NORETURN static void play_role(gpointer data) {
     PstParent *parent = data;
     pst_child_inherit(parent, parent == &spawner);
+    pst_child_open_journal(parent);
     if ((gsize)parent->hello.role < G_N_ELEMENTS(roles))
         roles[parent->hello.role](parent);
     pst_parent_give_up(parent, PST_STAGE_STARTING,

@@ -9,6 +9,7 @@ typedef struct {
     PstInbox inbox;
     PstOutbox outbox;
     PstHello hello;
+    PstFrame journal; /* its kind is 0 unless one came, and is still to be opened */
 } PstParent;
 
 /* Both block, and end the child if the parent is gone. */

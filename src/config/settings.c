@@ -9,7 +9,7 @@
 #include <string.h>
 
 static const char *const names[PST_N_SETTINGS] = {"PROCSTART_METHOD", "PROCSTART_WORKERS",
-                                                  "PROCSTART_DEBUG"};
+                                                  "PROCSTART_DEBUG", "PROCSTART_BACKTRACE"};
 static char *texts[PST_N_SETTINGS];
 static gboolean loaded;
 
@@ -119,9 +119,9 @@ gboolean pst_setting_get_workers(guint *n_workers, GError **error) {
                         "a whole number from 1 to " G_STRINGIFY(PST_MAX_WORKERS), error);
 }
 
-gboolean pst_setting_get_debug(gboolean *on, GError **error) {
+static gboolean get_switch(PstSetting setting, gboolean *on, GError **error) {
     static const char words[][8] = {"false", "true", "no", "yes", "off", "on", "none", "all"};
-    char *value = get_value(PST_SETTING_DEBUG);
+    char *value = get_value(setting);
     guint64 number = 0;
     gboolean ok = value == NULL || read_number(value, 0, G_MAXUINT64, &number);
     for (gsize i = 0; !ok && i < G_N_ELEMENTS(words); i++) {
@@ -130,5 +130,13 @@ gboolean pst_setting_get_debug(gboolean *on, GError **error) {
     }
     g_free(value);
     *on = number != 0;
-    return ok || refuse(PST_SETTING_DEBUG, "neither on nor off", "1 or 0", error);
+    return ok || refuse(setting, "neither on nor off", "1 or 0", error);
+}
+
+gboolean pst_setting_get_debug(gboolean *on, GError **error) {
+    return get_switch(PST_SETTING_DEBUG, on, error);
+}
+
+gboolean pst_setting_get_backtrace(gboolean *on, GError **error) {
+    return get_switch(PST_SETTING_BACKTRACE, on, error);
 }

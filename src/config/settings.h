@@ -12,6 +12,7 @@ typedef enum {
     PST_SETTING_METHOD,
     PST_SETTING_WORKERS,
     PST_SETTING_DEBUG,
+    PST_SETTING_BACKTRACE,
     PST_N_SETTINGS,
 } PstSetting;
 
@@ -29,5 +30,6 @@ void pst_settings_inherit(char *const *inherited, gboolean method_is_operators);
 gboolean pst_setting_get_method(ProcstartMethod *method, GError **error);
 gboolean pst_setting_get_workers(guint *n_workers, GError **error);
 gboolean pst_setting_get_debug(gboolean *on, GError **error);
+gboolean pst_setting_get_backtrace(gboolean *on, GError **error);
 
 #endif

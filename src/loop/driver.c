@@ -26,6 +26,7 @@ typedef struct {
 
 static void destroy(PstDriver *driver) {
     pst_object_unref(driver->spare_flag);
+    pst_log_queue_unref(driver->logs);
     pst_mutex_free(driver->client.mutex);
     driver->methods->destroy(driver);
 }
@@ -150,16 +151,19 @@ void pst_driver_leave(PstDriver *driver) {
         hand_back_to_background(driver);
     wake_waiters(driver);
     gboolean is_last = --driver->refs == 0;
+    PstLogQueue *logs = driver->logs != NULL ? pst_log_queue_ref(driver->logs) : NULL;
     gboolean is_let_go = is_last || driver->client.is_abandoned;
 
     pst_mutex_unlock(driver->client.mutex);
-    if (!is_let_go && !pst_debug_has_queued())
+    if (!is_let_go && logs == NULL && !pst_debug_has_queued())
         return;
     pst_cancel_defer();
     if (is_last)
         destroy(driver);
     if (is_let_go)
         pst_background_settle();
+    pst_log_queue_flush(logs);
+    pst_log_queue_unref(logs);
     pst_debug_flush();
     pst_cancel_resume();
 }
@@ -186,6 +190,8 @@ static void delist(Wait *wait, gsize index) {
 
 static void sleep_on_set(gpointer data) {
     Wait *wait = data;
+    for (gsize i = 0; i < wait->n_enlisted; i++)
+        pst_log_queue_flush(wait->drivers[i]->logs);
     pst_wait_set_read(&wait->set, wait->flag);
     pst_wait_set_wake_by(&wait->set, wait->deadline);
     if (wait->flag == NULL)

@@ -7,6 +7,7 @@
 #define PST_LOOP_DRIVER_H
 
 #include "background.h"
+#include "log_queue.h"
 
 typedef struct PstDriver PstDriver;
 
@@ -39,6 +40,7 @@ struct PstDriver {
     guint refs; /* under the lock; the owner has one, and so has each call that is under way */
     gboolean changed; /* set this when a waiter's condition or prepare's answer may have changed */
     gboolean has_event_loop; /* set this when one waits, which the background cannot see */
+    PstLogQueue *logs;       /* owned; set this at once if its children forward their logs */
 
     /* The rest is private to driver.c. */
     GQueue waiters;

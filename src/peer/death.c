@@ -9,6 +9,7 @@
 
 void pst_death_clear(PstDeath *death) {
     g_clear_error(&death->cause);
+    g_clear_pointer(&death->backtrace, pst_backtrace_unref);
     g_clear_pointer(&death->executable, g_free);
 }
 
@@ -27,9 +28,19 @@ static gboolean was_told_to_stop(PstExit exit) {
            (exit.value == SIGINT || exit.value == SIGTERM || exit.value == PST_SIGNAL_KILL);
 }
 
+/* A failed g_malloc() calls g_error(). */
+static const char *guess_at_memory(const PstDeath *death) {
+    if (death->exit.kind == PST_EXIT_SIGNAL && death->exit.value == PST_SIGNAL_KILL &&
+        !death->was_killed && !death->was_sent_kill)
+        return " The system may have run out of memory.";
+    return death->has_memory_limit && pst_exit_is_like_g_error(death->exit)
+               ? " It may have met its memory limit."
+               : "";
+}
+
 static GError *describe_own_end(const PstDeath *death, gboolean is_task, const char *when) {
     char *how = pst_exit_describe(death->exit);
-    const char *hint = death->has_memory_limit ? " It may have met its memory limit." : "";
+    const char *hint = guess_at_memory(death);
     GError *error;
     if (!is_task)
         error = g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_DIED, "failed: " PID " %s.%s",
@@ -74,7 +85,9 @@ static GError *describe(const PstDeath *death, gboolean is_task, const char *whe
     }
 }
 
-static GError *add_name_and_method(GError *error, const PstChoice *choice, const char *name) {
+static GError *add_context(GError *error, const PstDeath *death, const PstChoice *choice,
+                           const char *name) {
+    pst_error_set_exit(error, death->exit, death->backtrace);
     if (choice != NULL)
         g_prefix_error(&error, "%s() ", name);
     else
@@ -86,7 +99,7 @@ static GError *add_name_and_method(GError *error, const PstChoice *choice, const
 GError *pst_death_report(const PstDeath *death, const PstChoice *choice, const char *name,
                          const char *when) {
     if (death->reason != PST_KILL_NOT_STARTED)
-        return add_name_and_method(describe(death, choice != NULL, when), choice, name);
+        return add_context(describe(death, choice != NULL, when), death, choice, name);
     GError *error = g_error_copy(death->cause);
     pst_error_refuse(&error, choice, "start", name);
     return error;
@@ -99,5 +112,5 @@ GError *pst_death_report_late(const PstDeath *death, const PstChoice *choice, co
                                 "lost output: " PID " could not write all that was printed. Check "
                                 "the disk, or the reader of its output.",
                                 death->pid);
-    return add_name_and_method(error, choice, name);
+    return add_context(error, death, choice, name);
 }

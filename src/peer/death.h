@@ -2,7 +2,7 @@
 #ifndef PST_PEER_DEATH_H
 #define PST_PEER_DEATH_H
 
-#include "platform/child.h"
+#include "platform/error.h"
 #include "src/config/guard.h"
 
 typedef enum {
@@ -22,9 +22,11 @@ typedef enum {
 typedef struct {
     gint64 pid;
     PstExit exit;
-    gboolean has_greeted; /* it is known to have reached the library */
-    gboolean was_killed;  /* by us, with or without a reason */
-    gboolean was_warned;  /* it was asked to end, and given its grace */
+    PstBacktrace *backtrace; /* or NULL */
+    gboolean has_greeted;    /* it is known to have reached the library */
+    gboolean was_sent_kill;  /* by the application, through us */
+    gboolean was_killed;     /* by us, with or without a reason */
+    gboolean was_warned;     /* it was asked to end, and given its grace */
     PstKillReason reason;
     GError *cause;
     gint64 time_limit; /* the one that it passed, on its time or its CPU time */

@@ -47,6 +47,7 @@ void pst_peer_clear(PstPeer *peer) {
     g_clear_pointer(&peer->start, pst_start_free);
     g_clear_pointer(&peer->child, pst_child_free);
     pst_connection_close(&peer->connection);
+    pst_journal_clear(&peer->journal);
     pst_death_clear(&peer->death);
 }
 
@@ -99,6 +100,7 @@ gboolean pst_peer_ask_to_end(PstPeer *peer) {
 gboolean pst_peer_signal(PstPeer *peer, int number, GError **error) {
     take_last_sample(peer);
     expect_exit(peer);
+    peer->death.was_sent_kill |= number == PST_SIGNAL_KILL;
     return pst_child_signal(peer->child, number, error);
 }
 
@@ -218,6 +220,10 @@ void pst_peer_read(PstPeer *peer, guint most_frames) {
         continue;
 }
 
+void pst_peer_read_logs(PstPeer *peer) {
+    peer->changed |= pst_journal_drain(&peer->journal);
+}
+
 /* One system call will do, since the link fires again if it holds more. */
 static void read_what_arrived(PstPeer *peer) {
     for (guint i = 0; i < MAX_FRAMES_PER_ADVANCE && peer->connection.link != NULL; i++)
@@ -262,14 +268,14 @@ static void advance_start(PstPeer *peer) {
 
 /* A spawned child gets no work until its life is tied to ours. A copy ties itself, and writing
  * first lets it run without waiting for us. */
-void pst_peer_start_task(PstPeer *peer, PstFactory *factory, PstObject **pipes) {
+void pst_peer_start_task(PstPeer *peer, PstFactory *factory, const char *role, PstObject **pipes) {
     PstObject *theirs = NULL;
     GError *failure = NULL;
     gboolean is_copy = pst_factory_forks(factory);
     peer->death.has_greeted = is_copy;
     if (pst_link_new_pair(&peer->connection.link, &theirs, &failure) &&
         (!is_copy || pst_connection_flush(&peer->connection, &failure)))
-        peer->start = pst_start_new(factory, theirs, pipes, &failure);
+        peer->start = pst_start_new(factory, role, theirs, pipes, &failure);
     pst_object_unref(theirs);
     if (peer->start != NULL)
         advance_start(peer);
@@ -298,6 +304,9 @@ static void blame_cpu_limit(PstPeer *peer) {
 static void note_exit(PstPeer *peer, gint64 now) {
     peer->state = PST_PEER_ENDED;
     pst_peer_read(peer, MAX_FRAMES_AFTER_EXIT);
+    pst_peer_read_logs(peer);
+    peer->death.backtrace = pst_journal_read_crash(&peer->journal);
+    pst_journal_clear(&peer->journal);
     pst_peer_hang_up(peer);
     limit_group(peer, now);
     if (peer->death.exit.kind == PST_EXIT_CODE && peer->death.reason == PST_KILL_TIME_LIMIT &&
@@ -385,6 +394,8 @@ void pst_peer_advance(PstPeer *peer, const PstWaitSet *fired, gint64 now) {
         return;
     }
 
+    peer->changed |= pst_journal_advance(&peer->journal, fired);
+
     /* Before a deadline is enforced, the child gets a last chance to have met it. */
     gboolean is_due = is_anything_due(peer, now);
     gboolean is_link_ready = pst_wait_set_fired(fired, peer->connection.link);
@@ -416,6 +427,7 @@ void pst_peer_prepare(const PstPeer *peer, PstWaitSet *set) {
     pst_wait_set_wake_by(set, pst_countdown_get_deadline(&peer->until_give_up));
     pst_wait_set_wake_by(set, peer->meter.sample_at);
     pst_wait_set_wake_by(set, peer->meter.cpu_look_at);
+    pst_journal_prepare(&peer->journal, set);
     pst_connection_prepare(&peer->connection, set);
     if (pst_inbox_has_frame(&peer->connection.inbox))
         pst_wait_set_wake_by(set, 0);

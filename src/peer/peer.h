@@ -7,6 +7,7 @@
 #define PST_PEER_PEER_H
 
 #include "death.h"
+#include "journal.h"
 #include "src/loop/countdown.h"
 #include "src/start/factory.h"
 #include "src/wire/connection.h"
@@ -41,6 +42,7 @@ typedef gboolean (*PstFrameHandler)(gpointer owner, PstFrame *frame);
 typedef struct {
     PstPeerState state;
     PstConnection connection; /* a program has no link */
+    PstJournal journal;       /* the owner may open it, before it queues the greeting */
     PstDeath death;
     gboolean has_own_group;
     gboolean is_detached;
@@ -75,8 +77,8 @@ void pst_peer_init(PstPeer *peer, const char *purpose, const ProcstartLauncher *
 void pst_peer_clear(PstPeer *peer);
 
 /* Sends the outbox, in which the owner has queued the greeting and whatever follows it. A failure,
- * now or later, ends the peer with NOT_STARTED. pipes is as in setup.h. */
-void pst_peer_start_task(PstPeer *peer, PstFactory *factory, PstObject **pipes);
+ * now or later, ends the peer with NOT_STARTED. pipes is as in setup.h, and role is for `ps`. */
+void pst_peer_start_task(PstPeer *peer, PstFactory *factory, const char *role, PstObject **pipes);
 
 /* Takes over a program that has been started. */
 void pst_peer_adopt_program(PstPeer *peer, PstChild *child);
@@ -87,6 +89,9 @@ void pst_peer_prepare(const PstPeer *peer, PstWaitSet *set);
 /* Write the outbox, and read the link, as far as that goes now. A failure kills the child. */
 void pst_peer_flush(PstPeer *peer);
 void pst_peer_read(PstPeer *peer, guint most_frames);
+
+/* Queues all that the child has logged so far. Its end does that too. */
+void pst_peer_read_logs(PstPeer *peer);
 
 void pst_peer_hang_up(PstPeer *peer);
 

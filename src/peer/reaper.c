@@ -23,6 +23,7 @@ static void finish(PstBackgroundClient *client) {
 
 void pst_reaper_adopt(PstPeer *peer) {
     pst_peer_hang_up(peer);
+    pst_journal_clear(&peer->journal);
     Reaper *reaper = g_new(Reaper, 1);
     *reaper = (Reaper){{.mutex = pst_mutex_new(), .serve = serve, .finish = finish}, *peer};
 

@@ -136,6 +136,8 @@ ProcstartPool *procstart_pool_new(const ProcstartLauncher *launcher, guint n_wor
     context->transport = &pst_shared_memory_transport;
     context->choice = &pool->choice;
     context->setup = (PstWorkerSetup){.launcher = pool->launcher, .tasks = g_ptr_array_new()};
+    if (launcher != NULL && launcher->forward_logs)
+        context->setup.logs = pool->driver.logs = pst_log_queue_new();
     return pool;
 }
 

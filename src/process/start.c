@@ -47,10 +47,18 @@ static void launch_task(gpointer data) {
     TaskStart *start = data;
     ProcstartProcess *process = start->process;
     PstOutbox *outbox = &process->peer.connection.outbox;
+    GError *failure = NULL;
+    if (start->launcher->forward_logs)
+        process->driver.logs = pst_log_queue_new();
+    if (!pst_journal_open(&process->peer.journal, start->launcher, process->driver.logs, outbox,
+                          &failure)) {
+        pst_peer_kill(&process->peer, PST_KILL_NOT_STARTED, failure);
+        return;
+    }
     pst_snapshot_queue_greeting(pst_factory_get_snapshot(start->factory), PST_ROLE_TASK, outbox);
     pst_task_add(outbox, start->task);
     pst_outbox_add(outbox, (PstLabel){.kind = PST_FRAME_VALUE}, &start->argument, NULL, NULL);
-    pst_peer_start_task(&process->peer, start->factory, process->streams.pipes);
+    pst_peer_start_task(&process->peer, start->factory, "task", process->streams.pipes);
     pst_driver_wait(&process->driver, has_its_argument, process, PST_NEVER);
 }
 
@@ -106,8 +114,9 @@ static ProcstartProcess *start_task(const ProcstartLauncher *launcher, const Pro
 static gboolean needs_background(const ProcstartProcess *process) {
     const PstPeer *peer = &process->peer;
     return !pst_peer_is_finished(peer) &&
-           (peer->connection.link != NULL || peer->is_detached || pst_peer_has_time_limit(peer) ||
-            peer->meter.cpu_limit >= 0 || pst_streams_need_moving(&process->streams));
+           (peer->connection.link != NULL || peer->journal.logs.link != NULL || peer->is_detached ||
+            pst_peer_has_time_limit(peer) || peer->meter.cpu_limit >= 0 ||
+            pst_streams_need_moving(&process->streams));
 }
 
 /* Leaves the process. */

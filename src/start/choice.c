@@ -12,9 +12,10 @@ static gboolean follows_global_method(const ProcstartLauncher *launcher) {
 
 gboolean pst_choice_make(PstChoice *choice, const ProcstartLauncher *launcher, PstLaunchUse use,
                          GError **error) {
-    gboolean debug;
+    gboolean is_on;
     *choice = (PstChoice){.chooser = NULL};
-    if (!pst_launcher_check(launcher, use, error) || !pst_setting_get_debug(&debug, error))
+    if (!pst_launcher_check(launcher, use, error) || !pst_setting_get_debug(&is_on, error) ||
+        !pst_setting_get_backtrace(&is_on, error))
         return FALSE;
 
     if (follows_global_method(launcher))

@@ -92,12 +92,15 @@ gboolean pst_factory_is_loading(const PstFactory *factory) {
     return factory->n_loading > 0;
 }
 
-PstStart *pst_start_new(PstFactory *factory, PstObject *link, PstObject **pipes, GError **error) {
+PstStart *pst_start_new(PstFactory *factory, const char *role, PstObject *link, PstObject **pipes,
+                        GError **error) {
     PstStart *start = g_new0(PstStart, 1);
     start->factory = factory;
     pst_countdown_start(&start->time_left, factory->server_time_limit, g_get_monotonic_time());
     if (!pst_setup_init(&start->setup, factory->snapshot, pst_object_ref(link), pipes, error))
         g_clear_pointer(&start, pst_start_free);
+    else
+        start->setup.role = role;
     return start;
 }
 

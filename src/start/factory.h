@@ -36,7 +36,8 @@ gboolean pst_factory_forks(const PstFactory *factory);
 gboolean pst_factory_is_loading(const PstFactory *factory);
 
 /* link is the child's end, and pipes is as in setup.h. */
-PstStart *pst_start_new(PstFactory *factory, PstObject *link, PstObject **pipes, GError **error);
+PstStart *pst_start_new(PstFactory *factory, const char *role, PstObject *link, PstObject **pipes,
+                        GError **error);
 
 /* Gives DONE with the child, AGAIN or FAILED. */
 PstIo pst_start_advance(PstStart *start, PstChild **child, GError **error);

@@ -28,6 +28,8 @@ struct ProcstartLauncher {
     guint64 memory_limit;
     guint64 size_limit;
     char *executable;
+    gboolean backtrace;
+    gboolean forward_logs;
     PstJobSettings job;
 };
 

@@ -2,6 +2,7 @@
 #include "server.h"
 
 #include "fork.h"
+#include "platform/error.h"
 #include "setup.h"
 #include "spawn.h"
 #include "src/config/debug.h"
@@ -27,11 +28,13 @@ gboolean pst_loading_server_start(PstLoadingServer *server, PstSnapshot *snapsho
 
 static void report_early_end(PstLoadingServer *server, GError **error) {
     gint64 pid = pst_child_get_pid(server->child);
-    char *how = pst_exit_describe(pst_child_finish(g_steal_pointer(&server->child)));
+    PstExit exit = pst_child_finish(g_steal_pointer(&server->child));
+    char *how = pst_exit_describe(exit);
     g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_START_FAILED,
                 "The process that forks the children did not start: process %" G_GINT64_FORMAT
                 " %s.",
                 pid, how);
+    pst_error_set_exit(error != NULL ? *error : NULL, exit, NULL);
     g_free(how);
 }
 

@@ -68,7 +68,9 @@ gboolean pst_setup_init(PstChildSetup *setup, const PstSnapshot *snapshot, PstOb
 
 gboolean pst_setup_init_for_server(PstChildSetup *setup, const PstSnapshot *snapshot,
                                    PstObject *link, GError **error) {
-    return fill_in(setup, snapshot, pst_launcher_or_default(NULL), link, NULL, error);
+    gboolean ok = fill_in(setup, snapshot, pst_launcher_or_default(NULL), link, NULL, error);
+    setup->role = "server";
+    return ok;
 }
 
 void pst_setup_clear(PstChildSetup *setup) {

@@ -3,6 +3,8 @@
 
 #include "description.h"
 
+#include "platform/error.h"
+
 #include <string.h>
 
 #define MAX_MESSAGE ((gsize)16 << 20)
@@ -15,12 +17,14 @@ typedef struct {
     char *domain;
     gint32 code;
     char *message;
+    gint32 errno_value;
 } PstFailure;
 
 PROCSTART_DEFINE_STRUCT(PstFailure, PROCSTART_FIELD(PstFailure, stage, uint32),
                         PROCSTART_FIELD(PstFailure, domain, string),
                         PROCSTART_FIELD(PstFailure, code, int32),
-                        PROCSTART_FIELD(PstFailure, message, string));
+                        PROCSTART_FIELD(PstFailure, message, string),
+                        PROCSTART_FIELD(PstFailure, errno_value, int32));
 
 void pst_notice_add(PstOutbox *outbox, PstFrameKind kind) {
     pst_outbox_add_copy(outbox, (PstLabel){.kind = (guint8)kind}, NULL, 0);
@@ -75,7 +79,8 @@ static char *copy_at_most(const char *text, gsize most) {
 
 void pst_failure_add(PstOutbox *outbox, PstStage stage, const GError *failure) {
     PstFailure body = {stage, copy_at_most(g_quark_to_string(failure->domain), MAX_DOMAIN),
-                       failure->code, copy_at_most(failure->message, MAX_MESSAGE)};
+                       failure->code, copy_at_most(failure->message, MAX_MESSAGE),
+                       procstart_error_get_errno(failure)};
     pst_message_add(outbox, PST_FRAME_FAILURE, PROCSTART_TYPE(PstFailure), &body, NULL);
     procstart_clear(PstFailure, &body);
 }
@@ -87,6 +92,7 @@ GError *pst_failure_read(const PstFrame *frame, PstStage *stage) {
         body.domain != NULL && strlen(body.domain) <= MAX_DOMAIN && body.message != NULL) {
         *stage = (PstStage)MIN(body.stage, PST_STAGE_ENCODING_RESULT);
         failure = g_error_new_literal(g_quark_from_string(body.domain), body.code, body.message);
+        pst_error_set_errno(&failure, body.errno_value);
     } else {
         *stage = PST_STAGE_DECODING_RESULT;
         failure = g_error_new_literal(PROCSTART_ERROR, PROCSTART_ERROR_BAD_MESSAGE,

@@ -23,6 +23,8 @@ typedef enum {
     PST_FRAME_QUIT,
     PST_FRAME_RETIRING,       /* a worker has grown too large, and exits by itself */
     PST_FRAME_MEMORY_CORRUPT, /* with the number of the first item that the worker has not run */
+    PST_FRAME_JOURNAL,        /* for this and the next, see journal.h */
+    PST_FRAME_LOG,
 } PstFrameKind;
 
 /* Queues a frame that says nothing but its kind. */

@@ -24,6 +24,18 @@ if(TARGET procstart-gzip)
                                COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_gzip.py)
 endif()
 
+if(TARGET thumbnail)
+    procstart_add_method_tests(NAME example-thumbnail PROPERTIES ${properties}
+                               COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_thumbnail.py)
+endif()
+if(TARGET thumbnail AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+    add_library(bad-png MODULE bad-png.c)
+    set_target_properties(bad-png PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:thumbnail>)
+    target_compile_options(bad-png PRIVATE -g)
+    target_include_directories(bad-png SYSTEM PRIVATE ${EXAMPLE_THUMBNAIL_INCLUDE_DIRS})
+    target_link_libraries(bad-png PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
 # The runner starts only programs, which no method affects.
 add_test(NAME example-runner COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_runner.py)
 set_tests_properties(example-runner PROPERTIES ${properties} LABELS once)

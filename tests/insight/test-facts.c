@@ -24,5 +24,8 @@ TEST(other_errors_have_no_facts) {
     const GError *errors[] = {NULL, foreign, plain};
     for (gsize i = 0; i < G_N_ELEMENTS(errors); i++) {
         ck_assert_int_eq(procstart_error_get_errno(errors[i]), 0);
+        ck_assert_int_eq(procstart_error_get_signal(errors[i]), 0);
+        ck_assert(!procstart_error_get_exit_code(errors[i], NULL));
+        ck_assert_ptr_null(procstart_error_get_backtrace(errors[i]));
     }
 }

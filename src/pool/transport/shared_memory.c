@@ -77,6 +77,7 @@ static gboolean take_frame(gpointer owner, PstFrame *frame) {
     switch (frame->label.kind) {
     case PST_FRAME_READY:
         shared->was_ready = TRUE;
+        pst_peer_read_logs(&shared->peer);
         if (shared->state == WORKER_STARTING) {
             shared->state = WORKER_SERVING;
             add_event(shared, PST_EVENT_READY);
@@ -159,14 +160,16 @@ static PstTransport *open_worker(const PstWorkerSetup *setup, guint index) {
     shared->setup = setup;
     pst_peer_init(&shared->peer, "a pool", setup->launcher, -1, take_frame, shared);
     shared->memory = pst_memory_new(sizeof(PstWorkerMemory), &failure);
-    if (shared->memory == NULL) {
+    if (shared->memory == NULL ||
+        !pst_journal_open(&shared->peer.journal, setup->launcher, setup->logs,
+                          &shared->peer.connection.outbox, &failure)) {
         pst_peer_kill(&shared->peer, PST_KILL_NOT_STARTED, failure);
         return &shared->transport;
     }
     gsize size;
     pst_exchange_init(&shared->exchange, pst_memory_get_data(shared->memory, &size));
     queue_introduction(shared, index);
-    pst_peer_start_task(&shared->peer, setup->factory, NULL);
+    pst_peer_start_task(&shared->peer, setup->factory, "worker", NULL);
     return &shared->transport;
 }
 
@@ -208,8 +211,10 @@ static void send_items(PstTransport *transport) {
 /* What an item makes of being asked to end is not the result that it was given for. */
 static void harvest(SharedMemory *shared) {
     if (shared->was_ready && !shared->peer.death.was_warned &&
-        pst_exchange_harvest(&shared->exchange, shared->setup->scratch))
-        wake_and_flush(shared); /* it may be waiting for room */
+        pst_exchange_harvest(&shared->exchange, shared->setup->scratch)) {
+        pst_peer_read_logs(&shared->peer); /* what an item logged comes before its result */
+        wake_and_flush(shared);            /* it may be waiting for room */
+    }
 }
 
 /* A frame that is on its way cannot be taken back. */

@@ -7,6 +7,7 @@
 #define PST_POOL_TRANSPORT_TRANSPORT_H
 
 #include "records.h"
+#include "src/loop/log_queue.h"
 #include "src/peer/death.h"
 #include "src/start/factory.h"
 
@@ -18,6 +19,7 @@
 typedef struct {
     const ProcstartLauncher *launcher;
     PstFactory *factory;
+    PstLogQueue *logs;                /* NULL unless they forward their logs */
     GPtrArray *tasks;                 /* by the number in their records; it only grows */
     const ProcstartTask *initializer; /* or NULL */
     PstOutOfLine *initializer_arg;
