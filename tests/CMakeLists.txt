@@ -1,9 +1,9 @@
 # The suite uses g_autoptr, which Microsoft's cl lacks. That compiler gets the tests that do without.
 include(CheckCSourceCompiles)
-set(CMAKE_REQUIRED_INCLUDES ${PROCSTART_GLIB_INCLUDE_DIRS})
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::PROCSTART_GLIB)
 check_c_source_compiles("#include <glib.h>\n#ifndef g_autoptr\n#error\n#endif\nint main(void) { return 0; }"
                         PST_HAVE_AUTOPTR)
-unset(CMAKE_REQUIRED_INCLUDES)
+unset(CMAKE_REQUIRED_LIBRARIES)
 if(MSVC AND NOT PST_HAVE_AUTOPTR)
     message(STATUS "This compiler has no g_autoptr, so most tests are left out; clang-cl builds them")
     add_subdirectory(compile)

@@ -96,6 +96,7 @@ leg_clang_cl() {
     run_suite "$folder"
     folder=$builds/clang-cl
     cross_compile clang-cl "${options[@]}" -DCMAKE_C_FLAGS=/WX
+    [[ -e $folder/bin/test-process.exe ]] || die "CMake found no g_autoptr, and left the suite out"
     suite_wrapper=("$root/scripts/with-wine" "$folder")
     check_suite
 }
