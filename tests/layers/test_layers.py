@@ -23,16 +23,15 @@ def find_layer(layers, source):
 
 def read_uses(nm, objects):
     """For each source file, the others that it uses, each with the symbols in question."""
+    listing = subprocess.run([nm, "-gPA", *objects], check=True, capture_output=True, text=True)
+    pattern = r"^.*\.dir/(.*\.c)\.o(?:bj)?: (\S+) (\S)"
     homes, imports = {}, {}
-    for path in objects:
-        source = re.search(r".*\.dir/(.*\.c)\.o(bj)?$", Path(path).as_posix()).group(1)
-        listing = subprocess.run([nm, "-gP", path], check=True, capture_output=True, text=True)
-        imports[source] = []
-        for symbol, kind, *_ in map(str.split, listing.stdout.splitlines()):
-            if kind in "Uwv":
-                imports[source].append(symbol)
-            elif re.match(r"_?(pst|procstart)_", symbol):  # the rest is the compiler's
-                homes[symbol] = source
+    for source, symbol, kind in re.findall(pattern, listing.stdout, re.MULTILINE):
+        imported = imports.setdefault(source, [])
+        if kind in "Uwv":
+            imported.append(symbol)
+        elif re.match(r"_?(pst|procstart)_", symbol):  # the rest is the compiler's
+            homes[symbol] = source
     uses = {source: {} for source in imports}
     for source, symbols in imports.items():
         for symbol in symbols:
