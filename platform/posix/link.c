@@ -166,6 +166,8 @@ static gboolean check_open(PstObject *const *objects, gsize n, GError **error) {
 PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
                      PstObject *const *objects, gsize n_objects, gsize *moved, GError **error) {
     *moved = 0;
+    if (pst_object_is_lost(link))
+        return PST_IO_CLOSED;
     if (!check_open(&link, 1, error) || !check_open(objects, n_objects, error))
         return PST_IO_FAILED;
     if (n_objects <= BATCH)
@@ -276,6 +278,8 @@ static ssize_t receive_message(PstObject *link, struct msghdr *message, gboolean
 PstIo pst_link_read(PstObject *link, void *data, gsize size, gboolean block, gsize *moved,
                     GError **error) {
     *moved = 0;
+    if (pst_object_is_lost(link))
+        return PST_IO_CLOSED;
     if (!check_open(&link, 1, error))
         return PST_IO_FAILED;
 

@@ -97,8 +97,7 @@ PstObject *pst_object_ref(PstObject *object) {
 
 static void mark_locked(Record *record) {
     int fd = record->object.fd;
-    if (fd < 0 || record->object.borrowed || record->object.published ||
-        g_atomic_int_get(&record->state) != UNMARKED ||
+    if (fd < 0 || record->object.borrowed || g_atomic_int_get(&record->state) != UNMARKED ||
         !pst_fingerprint_take(fd, &record->fingerprint))
         return;
     if (lasting == NULL)
@@ -129,7 +128,8 @@ void pst_objects_mark_lasting(void) {
         if (record->was_swept)
             break;
         record->was_swept = TRUE;
-        mark_locked(record);
+        if (!record->object.published)
+            mark_locked(record);
     }
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
 }

@@ -15,6 +15,9 @@
 /* How far an heir looks for descriptors of the application's to close. */
 #define MOST_DESCRIPTORS 10240L
 
+/* A wait is not woken when the host closes its descriptors. */
+#define CHECK_INTERVAL G_TIME_SPAN_SECOND
+
 typedef struct {
     PstObject *watch; /* the receipt's reading end */
     GPtrArray *sockets;
@@ -44,7 +47,8 @@ void pst_transit_sweep(void) {
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     for (GSList *node = batches, *next; node != NULL; node = next) {
         next = node->next;
-        if (poll(&(struct pollfd){((Batch *)node->data)->watch->fd, POLLIN, 0}, 1, 0) == 1) {
+        PstObject *watch = ((Batch *)node->data)->watch;
+        if (pst_object_is_lost(watch) || poll(&(struct pollfd){watch->fd, POLLIN, 0}, 1, 0) == 1) {
             batches = g_slist_remove_link(batches, node);
             arrived = g_slist_concat(node, arrived);
         }
@@ -69,10 +73,10 @@ static GArray *list_watches(gboolean channels_too) {
 /* Waits for one of the watches, or for the flag if there is one. FALSE if there are no watches. */
 static gboolean await_arrival(GArray *items, PstObject *flag) {
     gboolean any = items->len > 0;
-    if (any && flag != NULL)
+    if (any && flag != NULL && !pst_object_is_lost(flag))
         g_array_append_vals(items, &(PstWaitItem){.object = pst_object_ref(flag)}, 1);
     if (any)
-        pst_wait(&g_array_index(items, PstWaitItem, 0), items->len, -1);
+        pst_wait(&g_array_index(items, PstWaitItem, 0), items->len, CHECK_INTERVAL);
     for (guint i = 0; i < items->len; i++)
         pst_object_unref(g_array_index(items, PstWaitItem, i).object);
     g_array_unref(items);
@@ -226,9 +230,14 @@ static gboolean list_batch(Batch *batch, PstObject *flag, GError **error) {
 static gboolean add_batch(Batch *batch, GError **error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
+    pst_object_mark_lasting(batch->watch);
+    for (guint i = 0; i < batch->sockets->len; i++)
+        pst_object_mark_lasting(batch->sockets->pdata[i]);
     if (list_batch(batch, NULL, NULL))
         return TRUE;
     PstObject *flag = pst_flag_new(error);
+    pst_object_mark_lasting(flag);
+    pst_object_mark_lasting(flag != NULL ? flag->paired : NULL);
     gboolean listed = flag != NULL && list_batch(batch, flag, error);
     pst_object_unref(flag);
     return listed;
