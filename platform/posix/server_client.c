@@ -18,6 +18,12 @@ struct PstServer {
 };
 
 PstServer *pst_server_new(PstChild *process, PstObject *link) {
+    /* A fork server outlasts all that the application holds. */
+    pst_object_mark_lasting(link);
+    pst_object_mark_lasting(process->watch);
+    pst_object_mark_lasting(process->lifeline.ends[0]);
+    pst_object_mark_lasting(process->lifeline.ends[1]);
+
     PstServer *server = g_new(PstServer, 1);
     *server = (PstServer){.refs = 1,
                           .link = link,
