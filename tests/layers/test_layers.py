@@ -24,7 +24,7 @@ def find_layer(layers, source):
 def read_uses(nm, objects):
     """For each source file, the others that it uses, each with the symbols in question."""
     listing = subprocess.run([nm, "-gPA", *objects], check=True, capture_output=True, text=True)
-    pattern = r"^.*\.dir/(.*\.c)\.o(?:bj)?: (\S+) (\S)"
+    pattern = r"^.*\.dir/(?:\./)?(.*\.c)\.o(?:bj)?: (\S+) (\S)"
     homes, imports = {}, {}
     for source, symbol, kind in re.findall(pattern, listing.stdout, re.MULTILINE):
         imported = imports.setdefault(source, [])
