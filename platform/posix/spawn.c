@@ -99,12 +99,14 @@ static char *make_mark(Plan *plan, const PstChild *child, const PstChildSetup *s
     return g_string_free(mark, FALSE);
 }
 
-/* Returns an errno. A task needs no tie before it runs, since it gets no work until afterwards. */
+/* Returns an errno. A task needs no tie before it runs, since it gets no work until afterwards, but
+ * the tied start is also the cheaper one beside many descriptors. */
 static int launch_plainly(const PstLaunch *launch, PstChild *child, gboolean is_task) {
     pid_t pid = 0;
-    int failure = child->kernel_kills && !is_task
-                      ? pst_os_launch_tied(launch, &child->lifeline, &pid)
-                      : ENOSYS;
+    int failure =
+        child->kernel_kills && (!is_task || child->lifeline.ends[1]->fd > PST_MANY_DESCRIPTORS)
+            ? pst_os_launch_tied(launch, &child->lifeline, &pid)
+            : ENOSYS;
     gboolean tied = failure != ENOSYS || !child->kernel_kills;
     if (failure == ENOSYS)
         failure = pst_launch(launch, &pid);
