@@ -52,7 +52,8 @@ static gpointer kill_at_random(gpointer data) {
     Killer *killer = data;
 
     for (int kills = 0; kills < killer->kills;) {
-        int pid = g_atomic_int_exchange(&board->runner[g_rand_int_range(random, 0, WORKERS)], 0);
+        int pid =
+            (int)g_atomic_int_and((guint *)&board->runner[g_rand_int_range(random, 0, WORKERS)], 0);
 
         g_usleep(g_rand_int_range(random, 0, 800));
         if (pid) {
