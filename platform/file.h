@@ -27,8 +27,8 @@ int pst_file_get_fd(PstObject *file);
 int pst_file_release_fd(PstObject *file);
 
 typedef enum {
-    PST_PIPE_PLAIN,  /* our end blocks, and is meant for pst_file_release_fd() */
-    PST_PIPE_PUMPED, /* our end is for pst_pipe_read() or pst_pipe_write(), and pst_wait() */
+    PST_PIPE_PLAIN,       /* our end blocks, and is meant for pst_file_release_fd() */
+    PST_PIPE_NONBLOCKING, /* our end is for pst_pipe_read() or pst_pipe_write(), and pst_wait() */
 } PstPipeUse;
 
 /* The child's end is an ordinary blocking file. */

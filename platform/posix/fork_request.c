@@ -56,7 +56,7 @@ static GByteArray *write_message(const PstChild *child, const PstChildSetup *set
 /* The writing end does not block either, or a child that filled the pipe would stall the server. */
 static PstObject *open_report_pipe(PstChild *child, GError **error) {
     PstObject *theirs = NULL;
-    if (pst_pipe_new(PST_PIPE_PUMPED, FALSE, &child->watch, &theirs, error))
+    if (pst_pipe_new(PST_PIPE_NONBLOCKING, FALSE, &child->watch, &theirs, error))
         fcntl(theirs->fd, F_SETFL, O_NONBLOCK);
     return theirs;
 }

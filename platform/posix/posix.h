@@ -42,7 +42,7 @@ struct PstObject {
     gboolean inheritable; /* borrowed, and not close-on-exec */
     gboolean published;
     gboolean kept;     /* survives pst_objects_close() */
-    PstObject *paired; /* owned: a flag's writing end, or a pumped pipe's spare reading end */
+    PstObject *paired; /* owned: a flag's writing end, or a nonblocking pipe's spare reading end */
     void *map;
     gsize map_size;
     gsize size;      /* the part of the map that was asked for */

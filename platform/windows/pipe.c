@@ -36,8 +36,8 @@ static gboolean open_plain(gboolean child_reads, PstObject *ours, PstObject *the
     return pst_file_accept(ours, error);
 }
 
-static gboolean open_pumped(gboolean child_reads, PstObject *ours, PstObject *theirs,
-                            GError **error) {
+static gboolean open_nonblocking(gboolean child_reads, PstObject *ours, PstObject *theirs,
+                                 GError **error) {
     for (int i = READY; i <= READ_DONE; i++) {
         ours->handles[i] = pst_event_new(TRUE);
         if (ours->handles[i] == NULL)
@@ -56,7 +56,7 @@ gboolean pst_pipe_new(PstPipeUse use, gboolean child_reads, PstObject **ours, Ps
                       GError **error) {
     *ours = pst_object_new(PST_OBJECT_FILE, NULL);
     *theirs = pst_object_new(PST_OBJECT_FILE, NULL);
-    if ((use == PST_PIPE_PLAIN ? open_plain : open_pumped)(child_reads, *ours, *theirs, error))
+    if ((use == PST_PIPE_PLAIN ? open_plain : open_nonblocking)(child_reads, *ours, *theirs, error))
         return TRUE;
     g_clear_pointer(ours, pst_object_unref);
     g_clear_pointer(theirs, pst_object_unref);

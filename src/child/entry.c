@@ -29,7 +29,7 @@ static void read_greeting(PstParent *parent) {
     GError *failure = NULL;
     PstFrame frame;
     pst_parent_read(parent, &frame);
-    if (frame.label.kind == PST_FRAME_JOURNAL) {
+    if (frame.kind == PST_FRAME_JOURNAL) {
         parent->journal = frame;
         pst_parent_read(parent, &frame);
     }
@@ -77,7 +77,7 @@ static void meet_spawner(void) {
 
     /* A detached child's parent may be gone by now, and its work is still to be done. */
     spawner = make_parent(link);
-    pst_outbox_add_copy(&spawner.outbox, (PstLabel){.kind = PST_FRAME_HELLO}, NULL, 0);
+    pst_outbox_add_copy(&spawner.outbox, PST_FRAME_HELLO, NULL, 0);
     pst_outbox_drain(&spawner.outbox, link, PST_NEVER, NULL);
     pst_outbox_clear(&spawner.outbox);
     read_greeting(&spawner);

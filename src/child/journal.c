@@ -147,7 +147,7 @@ void pst_child_open_journal(PstParent *parent) {
     GError *failure = NULL;
     PstObject *link;
     PstObject *memory;
-    if (parent->journal.label.kind != PST_FRAME_JOURNAL)
+    if (parent->journal.kind != PST_FRAME_JOURNAL)
         return;
     if (!pst_journal_read(&parent->journal, &link, &memory, &failure) ||
         (link != NULL && !forward_logs(link, &failure)))

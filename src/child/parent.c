@@ -25,7 +25,7 @@ void pst_parent_give_up(PstParent *parent, PstStage stage, const GError *failure
 
 gboolean pst_parent_send_result(PstParent *parent, const PstEncoded *result) {
     GError *failure = NULL;
-    pst_outbox_add(&parent->outbox, (PstLabel){.kind = PST_FRAME_VALUE}, result, NULL, NULL);
+    pst_outbox_add(&parent->outbox, PST_FRAME_VALUE, result, NULL, NULL);
     PstIo io = pst_outbox_drain(&parent->outbox, parent->link, PST_NEVER, &failure);
     if (io == PST_IO_DONE)
         return TRUE;

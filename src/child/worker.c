@@ -72,13 +72,13 @@ static gboolean claim_item(Worker *worker) {
 static void read_frame(Worker *worker) {
     PstFrame frame;
     pst_parent_read(worker->parent, &frame);
-    if (frame.label.kind == PST_FRAME_TASK) {
+    if (frame.kind == PST_FRAME_TASK) {
         Definition *definition = g_new0(Definition, 1);
         definition->description = frame;
         g_ptr_array_add(worker->definitions, definition);
-    } else if (frame.label.kind == PST_FRAME_VALUE) {
+    } else if (frame.kind == PST_FRAME_VALUE) {
         worker->out_of_line = frame;
-    } else if (frame.label.kind == PST_FRAME_QUIT) {
+    } else if (frame.kind == PST_FRAME_QUIT) {
         pst_child_exit(0);
     } else {
         pst_frame_clear(&frame);
@@ -158,7 +158,7 @@ static guint take_request(Worker *worker, PstSource *source) {
 
     guint task = pst_record_get_tag(record);
     gboolean out_of_line = pst_record_get_size(record) == PST_OUT_OF_LINE;
-    while (task >= worker->definitions->len || (out_of_line && worker->out_of_line.label.kind == 0))
+    while (task >= worker->definitions->len || (out_of_line && worker->out_of_line.kind == 0))
         read_frame(worker);
     *source = out_of_line ? worker->out_of_line.body
                           : (PstSource){record + PST_RECORD_HEADER, pst_record_get_size(record),
@@ -197,7 +197,7 @@ static void run_item(Worker *worker) {
     GError *failure = NULL;
     guint task = take_request(worker, &source);
     gboolean came_out_of_line =
-        worker->out_of_line.label.kind != 0 && source.data == worker->out_of_line.body.data;
+        worker->out_of_line.kind != 0 && source.data == worker->out_of_line.body.data;
     if (came_out_of_line)
         failure = g_steal_pointer(&worker->out_of_line.failure);
     PstRunner *runner = failure == NULL ? get_runner(worker, task, &failure) : NULL;

@@ -45,7 +45,7 @@ void pst_journal_clear(PstJournal *journal) {
 
 static gboolean take_message(PstJournal *journal, const PstFrame *frame) {
     PstLogMessage message;
-    if (frame->label.kind != PST_FRAME_LOG ||
+    if (frame->kind != PST_FRAME_LOG ||
         !pst_decode(PROCSTART_TYPE(PstLogMessage), &frame->body, 0, &message, NULL))
         return FALSE;
     pst_log_queue_add(journal->queue, message.domain, message.level,

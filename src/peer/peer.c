@@ -188,7 +188,7 @@ void pst_peer_flush(PstPeer *peer) {
 
 static gboolean take_frame(PstPeer *peer, PstFrame *frame) {
     peer->changed = TRUE;
-    if (frame->label.kind != PST_FRAME_HELLO)
+    if (frame->kind != PST_FRAME_HELLO)
         return peer->take_frame(peer->owner, frame);
     gboolean is_first = !peer->death.has_greeted;
     peer->death.has_greeted = TRUE;

@@ -123,7 +123,7 @@ static void note_decoded(Map *map, Range range) {
 static GError *decode_arrival(Map *map, PstArrival *arrival, gsize *index) {
     const ProcstartTask *task = map->series.job.task;
     const ProcstartType *type = pst_task_get_output(task);
-    gboolean is_in_records = arrival->frame.label.kind == 0;
+    gboolean is_in_records = arrival->frame.kind == 0;
     PstSource source = arrival->frame.body;
     const guint8 *record = arrival->records;
     gsize first = (gsize)arrival->first;

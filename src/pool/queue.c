@@ -39,12 +39,13 @@ static PstLane *get_lane(PstQueue *queue, GThread *thread) {
 }
 
 static void leave_lane(PstJob *job) {
-    PstLane *lane = get_lane(job->queue, job->thread);
+    PstQueue *queue = job->queue;
+    PstLane *lane = get_lane(queue, job->thread);
     g_queue_unlink(&lane->jobs, &job->node);
     if (lane->jobs.length == 0) {
-        g_queue_unlink(&job->queue->lanes, &lane->node);
+        g_queue_unlink(&queue->lanes, &lane->node);
         lane->thread = NULL;
-        if (lane != &job->queue->first_lane)
+        if (lane != &queue->first_lane)
             g_free(lane);
     }
 }

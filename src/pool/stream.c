@@ -215,7 +215,7 @@ static void consume_arrival(Stream *stream, PstArrival *arrival) {
         GError *failure = NULL;
         if (arrival->error != NULL) {
             failure = g_error_copy(arrival->error);
-        } else if (arrival->frame.label.kind != 0) {
+        } else if (arrival->frame.kind != 0) {
             failure = pst_answer_decode(choice, task, &arrival->frame, stream->result);
         } else {
             PstSource source = {.data = record + PST_RECORD_HEADER,

@@ -53,7 +53,7 @@ static void take_results(PstWorker *worker, const PstEvent *event) {
 static void take_answer(PstWorker *worker, PstFrame *frame) {
     guint64 index;
     PstJob *job = finish_items(worker, 1, &index);
-    if (frame->label.kind == PST_FRAME_VALUE) {
+    if (frame->kind == PST_FRAME_VALUE) {
         job->methods->take_frame(job, index, frame);
         return;
     }
@@ -124,7 +124,7 @@ static GError *report_end(const PstWorker *worker, const PstEvent *event) {
         return exit.kind == PST_EXIT_CODE && exit.value != 0
                    ? pst_death_report_late(event->death, context->choice, "procstart_pool_close")
                    : NULL;
-    if (event->frame.label.kind == PST_FRAME_FAILURE)
+    if (event->frame.kind == PST_FRAME_FAILURE)
         return pst_answer_read_failure(context->choice, name, &event->frame);
     if (worker->end == PST_END_LOST)
         return pst_death_report(event->death, context->choice, name, "between items");
@@ -142,7 +142,7 @@ static void take_end(PstWorker *worker, PstEvent *event) {
     worker->end_report = fail_lost_items(worker, event);
     if (worker->end == PST_END_FAILED && has_proved_itself(worker))
         worker->end = PST_END_LOST;
-    else if (worker->end == PST_END_FAILED && event->frame.label.kind == PST_FRAME_FAILURE)
+    else if (worker->end == PST_END_FAILED && event->frame.kind == PST_FRAME_FAILURE)
         worker->end = PST_END_REFUSED_WORK;
     if (worker->end_report == NULL)
         worker->end_report = report_end(worker, event);

@@ -6,7 +6,7 @@
 
 static gboolean take_frame(gpointer owner, PstFrame *frame) {
     ProcstartProcess *process = owner;
-    if (frame->label.kind != PST_FRAME_VALUE && frame->label.kind != PST_FRAME_FAILURE)
+    if (frame->kind != PST_FRAME_VALUE && frame->kind != PST_FRAME_FAILURE)
         return FALSE;
     /* What a task makes of being asked to end is not the result that it was started for. */
     if (!process->peer.death.was_warned) {
@@ -108,7 +108,7 @@ void pst_process_kill(ProcstartProcess *process) {
 GError *pst_process_explain(const ProcstartProcess *process, gboolean needs_result) {
     const PstDeath *death = &process->peer.death;
     const PstChoice *choice = process->task != NULL ? &process->choice : NULL;
-    guint8 answer = process->answer.label.kind;
+    guint8 answer = process->answer.kind;
     gboolean answer_stands = needs_result && answer != 0 && !process->is_output_lost;
     if (death->reason != PST_KILL_NO_REASON && !answer_stands)
         return pst_death_report(death, choice, process->name, NULL);

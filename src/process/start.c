@@ -57,7 +57,7 @@ static void launch_task(gpointer data) {
     }
     pst_snapshot_queue_greeting(pst_factory_get_snapshot(start->factory), PST_ROLE_TASK, outbox);
     pst_task_add(outbox, start->task);
-    pst_outbox_add(outbox, (PstLabel){.kind = PST_FRAME_VALUE}, &start->argument, NULL, NULL);
+    pst_outbox_add(outbox, PST_FRAME_VALUE, &start->argument, NULL, NULL);
     pst_peer_start_task(&process->peer, start->factory, "task", process->streams.pipes);
     pst_driver_wait(&process->driver, has_its_argument, process, PST_NEVER);
 }

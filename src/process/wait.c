@@ -109,7 +109,7 @@ gboolean procstart_process_join_full(ProcstartProcess *process, const ProcstartT
                                          : pst_process_explain(process, TRUE);
     PstFrame answer = process->answer;
     if (failure == NULL)
-        process->answer = (PstFrame){.label = answer.label};
+        process->answer = (PstFrame){.kind = answer.kind};
     process->is_joined = TRUE;
     pst_driver_leave(&process->driver);
     if (failure == NULL) {

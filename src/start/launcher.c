@@ -1,3 +1,4 @@
+/* The public calls that fill a launcher, and the check of its settings before a start. */
 #include "launcher.h"
 
 #include "platform/file.h"

@@ -1,3 +1,4 @@
+/* A launcher: the settings with which a child is started. */
 #ifndef PST_START_LAUNCHER_H
 #define PST_START_LAUNCHER_H
 

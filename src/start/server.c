@@ -41,11 +41,11 @@ static void report_early_end(PstLoadingServer *server, GError **error) {
 static PstIo take_frame(PstLoadingServer *server, const PstFrame *frame, PstReadyServer *ready,
                         GError **error) {
     PstStage stage;
-    if (frame->label.kind == PST_FRAME_FAILURE) {
+    if (frame->kind == PST_FRAME_FAILURE) {
         g_propagate_error(error, pst_failure_read(frame, &stage));
         return PST_IO_FAILED;
     }
-    if (frame->label.kind != PST_FRAME_READY)
+    if (frame->kind != PST_FRAME_READY)
         return PST_IO_AGAIN;
     ready->n_threads = pst_count_read(frame);
     ready->process =

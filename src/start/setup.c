@@ -8,12 +8,12 @@ static PstObject *open_stream(const PstSnapshot *snapshot, const ProcstartLaunch
                               GError **error) {
     gboolean is_input = stream == PROCSTART_STREAM_STDIN;
     ProcstartRedirect redirect = launcher->redirects[stream];
-    gboolean pumped =
+    gboolean is_served_by_us =
         redirect == PROCSTART_REDIRECT_CAPTURE || (is_input && launcher->input != NULL);
-    if (pumped || redirect == PROCSTART_REDIRECT_PIPE) {
+    if (is_served_by_us || redirect == PROCSTART_REDIRECT_PIPE) {
         PstObject *theirs = NULL;
-        pst_pipe_new(pumped ? PST_PIPE_PUMPED : PST_PIPE_PLAIN, is_input, &pipes[stream], &theirs,
-                     error);
+        pst_pipe_new(is_served_by_us ? PST_PIPE_NONBLOCKING : PST_PIPE_PLAIN, is_input,
+                     &pipes[stream], &theirs, error);
         return theirs;
     }
     if (launcher->job.files[stream].path != NULL)

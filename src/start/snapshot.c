@@ -252,6 +252,6 @@ void pst_snapshot_queue_greeting(PstSnapshot *snapshot, PstRole role, PstOutbox 
     }
     pst_hello_add(outbox, &hello);
     for (guint i = 0; i < hello.n_globals; i++)
-        pst_outbox_add(outbox, (PstLabel){.kind = PST_FRAME_VALUE}, &snapshot->global_values[i],
-                       release_snapshot, pst_snapshot_ref(snapshot));
+        pst_outbox_add(outbox, PST_FRAME_VALUE, &snapshot->global_values[i], release_snapshot,
+                       pst_snapshot_ref(snapshot));
 }

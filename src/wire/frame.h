@@ -17,10 +17,6 @@
 #define PST_FRAME_HEADER_SIZE 20
 #define PST_FRAME_ALIGNMENT 16
 
-typedef struct {
-    guint8 kind;
-} PstLabel;
-
 /* Little-endian numbers at any address. */
 void pst_put_number(guint8 *at, guint64 number, gsize size);
 guint64 pst_get_number(const guint8 *at, gsize size);
@@ -42,11 +38,11 @@ void pst_encoded_walk(const PstEncoded *body, void (*take)(PstSpan part, gpointe
                       gpointer data);
 
 /* Borrows the body until it is written or the outbox is cleared; release(owner) is then called. */
-void pst_outbox_add(PstOutbox *outbox, PstLabel label, const PstEncoded *body,
-                    GDestroyNotify release, gpointer owner);
+void pst_outbox_add(PstOutbox *outbox, guint8 kind, const PstEncoded *body, GDestroyNotify release,
+                    gpointer owner);
 
 /* Copies a small body, which may be empty. */
-void pst_outbox_add_copy(PstOutbox *outbox, PstLabel label, const void *data, gsize size);
+void pst_outbox_add_copy(PstOutbox *outbox, guint8 kind, const void *data, gsize size);
 
 gboolean pst_outbox_is_empty(const PstOutbox *outbox);
 
@@ -61,7 +57,7 @@ void pst_outbox_clear(PstOutbox *outbox);
 /* ---- receiving ---- */
 
 typedef struct {
-    PstLabel label;
+    guint8 kind;
     PstSource body;
     GError *failure; /* its objects were lost; later frames are not affected */
 } PstFrame;

@@ -32,13 +32,13 @@ void pst_hello_add(PstOutbox *outbox, const PstHello *hello) {
     PstEncoded body = {.data = room, .capacity = sizeof room};
     /* Only a lack of memory fails this. The child then reports an empty greeting. */
     pst_encode(PROCSTART_TYPE(PstHello), hello, 0, G_MAXUINT64, &body, NULL);
-    pst_outbox_add_copy(outbox, (PstLabel){.kind = PST_FRAME_HELLO}, body.data, body.size);
+    pst_outbox_add_copy(outbox, PST_FRAME_HELLO, body.data, body.size);
     pst_encoded_clear(&body);
 }
 
 gboolean pst_hello_read(const PstFrame *frame, PstHello *hello, GError **error) {
     GError *failure = NULL;
-    if (frame->label.kind == PST_FRAME_HELLO &&
+    if (frame->kind == PST_FRAME_HELLO &&
         pst_decode(PROCSTART_TYPE(PstHello), &frame->body, 0, hello, &failure))
         return TRUE;
     if (g_error_matches(failure, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE)) {

@@ -67,7 +67,7 @@ static gboolean begin_frame(PstInbox *inbox, PstObject *link, GError **error) {
     }
 
     PstFrame *frame = &inbox->frame;
-    frame->label.kind = header[5];
+    frame->kind = header[5];
     frame->body.size = (gsize)size;
     gsize n_objects = (gsize)pst_get_number(header + 8, 4);
     if (n_objects > 0) {

@@ -35,7 +35,7 @@ void pst_journal_add(PstOutbox *outbox, PstObject *log_link, PstObject *crash_me
     body->encoded.objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
     add_object(body, log_link, HAS_LOG_LINK);
     add_object(body, crash_memory, HAS_CRASH_MEMORY);
-    pst_outbox_add(outbox, (PstLabel){.kind = PST_FRAME_JOURNAL}, &body->encoded, free_body, body);
+    pst_outbox_add(outbox, PST_FRAME_JOURNAL, &body->encoded, free_body, body);
 }
 
 gboolean pst_journal_read(PstFrame *frame, PstObject **log_link, PstObject **crash_memory,

@@ -66,12 +66,12 @@ static void push_part(PstSpan part, gpointer outbox) {
 }
 
 /* Leaves room for extra bytes after the header. */
-static guint8 *push_header(PstOutbox *outbox, PstLabel label, guint64 size, guint8 skew,
+static guint8 *push_header(PstOutbox *outbox, guint8 kind, guint64 size, guint8 skew,
                            GPtrArray *objects, gsize extra) {
     guint8 *header = g_malloc(PST_FRAME_HEADER_SIZE + extra);
     memcpy(header, PST_FRAME_MAGIC, sizeof PST_FRAME_MAGIC);
     header[4] = PST_FRAME_VERSION;
-    header[5] = label.kind;
+    header[5] = kind;
     pst_put_number(header + 6, skew, 2);
     pst_put_number(header + 8, objects != NULL ? objects->len : 0, 4);
     pst_put_number(header + 12, size, 8);
@@ -82,18 +82,18 @@ static guint8 *push_header(PstOutbox *outbox, PstLabel label, guint64 size, guin
     return header + PST_FRAME_HEADER_SIZE;
 }
 
-void pst_outbox_add(PstOutbox *outbox, PstLabel label, const PstEncoded *body,
-                    GDestroyNotify release, gpointer owner) {
+void pst_outbox_add(PstOutbox *outbox, guint8 kind, const PstEncoded *body, GDestroyNotify release,
+                    gpointer owner) {
     guint8 skew;
     guint64 size = pst_encoded_measure(body, &skew);
-    push_header(outbox, label, size, skew, body->objects, 0);
+    push_header(outbox, kind, size, skew, body->objects, 0);
     pst_encoded_walk(body, push_part, outbox);
     if (release != NULL)
         push(outbox, (Piece){.release = release, .owner = owner});
 }
 
-void pst_outbox_add_copy(PstOutbox *outbox, PstLabel label, const void *data, gsize size) {
-    guint8 *body = push_header(outbox, label, size, 0, NULL, size);
+void pst_outbox_add_copy(PstOutbox *outbox, guint8 kind, const void *data, gsize size) {
+    guint8 *body = push_header(outbox, kind, size, 0, NULL, size);
     if (size > 0)
         memcpy(body, data, size);
 }

@@ -27,7 +27,7 @@ PROCSTART_DEFINE_STRUCT(PstFailure, PROCSTART_FIELD(PstFailure, stage, uint32),
                         PROCSTART_FIELD(PstFailure, errno_value, int32));
 
 void pst_notice_add(PstOutbox *outbox, PstFrameKind kind) {
-    pst_outbox_add_copy(outbox, (PstLabel){.kind = (guint8)kind}, NULL, 0);
+    pst_outbox_add_copy(outbox, (guint8)kind, NULL, 0);
 }
 
 static void free_body(gpointer body) {
@@ -43,7 +43,7 @@ void pst_message_add(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *
         body->objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
         g_ptr_array_add(body->objects, pst_object_ref(object));
     }
-    pst_outbox_add(outbox, (PstLabel){.kind = (guint8)kind}, body, free_body, body);
+    pst_outbox_add(outbox, (guint8)kind, body, free_body, body);
 }
 
 void pst_count_add(PstOutbox *outbox, PstFrameKind kind, guint32 count) {
@@ -60,7 +60,7 @@ guint32 pst_count_read(const PstFrame *frame) {
 void pst_task_add(PstOutbox *outbox, const ProcstartTask *task) {
     gsize size;
     const void *description = g_bytes_get_data(pst_task_describe(task, NULL), &size);
-    pst_outbox_add_copy(outbox, (PstLabel){.kind = PST_FRAME_TASK}, description, size);
+    pst_outbox_add_copy(outbox, PST_FRAME_TASK, description, size);
 }
 
 gboolean pst_task_takes(const ProcstartTask *task, const void *arg) {

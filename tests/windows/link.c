@@ -269,11 +269,11 @@ TEST(the_handles_of_an_argument_reach_a_detached_child_whose_parent_is_gone) {
     WAIT_UNTIL(g_file_test(test_tmp_path("received"), G_FILE_TEST_EXISTS));
 }
 
-static guint8 pumped[300000];
+static guint8 outgoing[300000];
 
 static gpointer begin_write(gpointer pipe) {
     gsize moved;
-    pst_pipe_write(pipe, pumped, sizeof pumped, &moved, NULL);
+    pst_pipe_write(pipe, outgoing, sizeof outgoing, &moved, NULL);
     return GSIZE_TO_POINTER(moved);
 }
 
@@ -286,21 +286,22 @@ static gpointer read_to_end(gpointer file) {
     return all;
 }
 
-TEST(a_pumped_write_goes_on_after_its_thread_has_exited) {
+TEST(a_nonblocking_write_goes_on_after_its_thread_has_exited) {
     GError *error = NULL;
     PstObject *ours, *theirs;
-    for (gsize i = 0; i < sizeof pumped; i++)
-        pumped[i] = (guint8)(i % 251);
-    ASSERT_OK(pst_pipe_new(PST_PIPE_PUMPED, TRUE, &ours, &theirs, &error), error);
+    for (gsize i = 0; i < sizeof outgoing; i++)
+        outgoing[i] = (guint8)(i % 251);
+    ASSERT_OK(pst_pipe_new(PST_PIPE_NONBLOCKING, TRUE, &ours, &theirs, &error), error);
     gsize done = GPOINTER_TO_SIZE(g_thread_join(g_thread_new("writer", begin_write, ours))), moved;
     GThread *reader = g_thread_new("reader", read_to_end, theirs);
-    for (; done < sizeof pumped; done += moved) {
+    for (; done < sizeof outgoing; done += moved) {
         pst_wait(&(PstWaitItem){.object = ours, .writing = TRUE}, 1, -1);
-        ck_assert_int_le(pst_pipe_write(ours, pumped + done, sizeof pumped - done, &moved, NULL),
-                         PST_IO_AGAIN);
+        ck_assert_int_le(
+            pst_pipe_write(ours, outgoing + done, sizeof outgoing - done, &moved, NULL),
+            PST_IO_AGAIN);
     }
     pst_object_unref(ours);
     GByteArray *all = g_thread_join(reader);
-    ck_assert_uint_eq(all->len, sizeof pumped);
-    ck_assert_int_eq(memcmp(all->data, pumped, sizeof pumped), 0);
+    ck_assert_uint_eq(all->len, sizeof outgoing);
+    ck_assert_int_eq(memcmp(all->data, outgoing, sizeof outgoing), 0);
 }

@@ -60,8 +60,8 @@ PstOutOfLine *pst_out_of_line_new(PstEncoded *record, GError **error) {
 }
 
 void pst_out_of_line_queue(PstOutOfLine *value, PstOutbox *outbox) {
-    pst_outbox_add(outbox, (PstLabel){.kind = PST_FRAME_VALUE}, &value->encoded,
-                   pst_out_of_line_unref, g_rc_box_acquire(value));
+    pst_outbox_add(outbox, PST_FRAME_VALUE, &value->encoded, pst_out_of_line_unref,
+                   g_rc_box_acquire(value));
 }
 
 guint64 pst_out_of_line_weigh(const PstOutOfLine *value) {

@@ -74,7 +74,7 @@ static void take_count_of_corrupt_worker(SharedMemory *shared, guint32 first_not
 static gboolean take_frame(gpointer owner, PstFrame *frame) {
     SharedMemory *shared = owner;
     gboolean was_ready = shared->was_ready;
-    switch (frame->label.kind) {
+    switch (frame->kind) {
     case PST_FRAME_READY:
         shared->was_ready = TRUE;
         pst_peer_read_logs(&shared->peer);
@@ -97,7 +97,7 @@ static gboolean take_frame(gpointer owner, PstFrame *frame) {
     case PST_FRAME_FAILURE:
         return take_answer(shared, frame);
     default:
-        return frame->label.kind == PST_FRAME_WAKE && was_ready;
+        return frame->kind == PST_FRAME_WAKE && was_ready;
     }
 }
 
