@@ -211,7 +211,8 @@ gboolean pst_link_has_room_in_transit(PstObject *const *objects, gsize n) {
     PstObject *copies[BATCH];
     for (gsize i = 0; i < BATCH; i++)
         copies[i] = objects[0];
-    gsize left = (gsize)MIN(MIN(n + SPARE_IN_TRANSIT, PER_CARRIER), limit.rlim_cur / 2) + 1;
+    gsize left =
+        (gsize)MIN(MIN(n + SPARE_IN_TRANSIT, PER_CARRIER), (guint64)limit.rlim_cur / 2) + 1;
     ssize_t count = 1;
     while (left > 0 && count > 0) {
         gsize step = CLAMP(left - 1, 1, BATCH);
