@@ -20,8 +20,6 @@ static const struct passwd *need_nobody(void) {
     const gid_t group = STRAY_GROUP;
     if (geteuid() != 0 || nobody == NULL || setgroups(1, &group) < 0)
         SKIP("it takes root, and the user nobody");
-    if (test_is_under("asan") || test_is_under("coverage"))
-        g_setenv("LSAN_OPTIONS", "detect_leaks=0", TRUE);
     return nobody;
 }
 
