@@ -109,7 +109,7 @@ G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *d
                                         PstLifeline *lifeline, PstObject *report, gboolean alone,
                                         PstChildMain child_main) {
     PstOptionFailure failure = pst_fork_isolate(setup, directory, lifeline, report);
-    if (failure.number != 0) {
+    if (report != NULL && failure.number != 0) {
         pst_options_send(report->fd, failure);
         _exit(EXIT_FAILURE);
     }
