@@ -54,8 +54,8 @@ __attribute__((constructor)) static void set_up(void) {
     traits.stopped = is_chosen("stopped");
 }
 
-int waitid(idtype_t type, id_t id, siginfo_t *info, int flags) {
-    return real_waitid(type, id, info, flags | (traits.stopped ? WSTOPPED : 0));
+int waitid(idtype_t idtype, id_t id, siginfo_t *infop, int options) {
+    return real_waitid(idtype, id, infop, options | (traits.stopped ? WSTOPPED : 0));
 }
 
 static int get_option(int fd, int name) {
