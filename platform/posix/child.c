@@ -98,9 +98,13 @@ void pst_finish_reaping(const siginfo_t *info, gboolean with_group, PstExit *exi
     pst_collect_pid(info->si_pid, &exit->usage);
 }
 
+static gboolean has_watch(const PstChild *child) {
+    return child->watch != NULL && !pst_object_is_lost(child->watch);
+}
+
 static gboolean reap_own(PstChild *child) {
     gboolean with_group = child->own_group && child->asked;
-    if (child->watch != NULL) {
+    if (has_watch(child)) {
         int ended =
             pst_os_reap_watched(child->watch->fd, with_group ? child->pid : 0, &child->exit);
         if (ended >= 0 || errno != ENOSYS)
@@ -147,7 +151,7 @@ gboolean pst_signal_pid(pid_t pid, gboolean own_group, PstStop how) {
 }
 
 static gboolean stop_own(PstChild *child, PstStop how) {
-    if (child->watch != NULL) {
+    if (has_watch(child)) {
         int first = child->own_group ? 0 : how == PST_STOP_KILL ? SIGKILL : SIGTERM;
         int sent = pst_os_signal_watched(child->watch->fd, first);
         if (sent < 0 && errno == ESRCH)
@@ -163,9 +167,9 @@ static gboolean stop_own(PstChild *child, PstStop how) {
 }
 
 gboolean pst_child_signal_own(PstChild *child, int number) {
-    if (child->watch != NULL && pst_os_signal_watched(child->watch->fd, number) == 0)
+    if (has_watch(child) && pst_os_signal_watched(child->watch->fd, number) == 0)
         return TRUE;
-    if (child->watch != NULL && errno == ESRCH)
+    if (has_watch(child) && errno == ESRCH)
         return FALSE;
     siginfo_t info;
     if (wait_for_pid(child->pid, WNOWAIT, &info) == 0)
