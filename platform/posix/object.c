@@ -192,6 +192,9 @@ int pst_object_release(PstObject *object) {
 void pst_object_publish(PstObject *object) {
     pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
     object->published = TRUE;
+    /* It may have been marked on its way here. The application holds it from now on. */
+    if (g_atomic_int_compare_and_exchange(&((Record *)object)->state, LASTING, UNMARKED))
+        unlist_lasting(object);
     pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
 }
 
