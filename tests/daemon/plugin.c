@@ -1,4 +1,4 @@
-/* A plugin with its own copy of the library. */
+/* A plugin with its own copy of the library, and a task. */
 #include "plugin.h"
 
 #include <procstart.h>
@@ -13,13 +13,6 @@ static void init(int argc, char **argv) {
     procstart_init(argc, argv);
 }
 
-static int leave_child(const char *const *argv) {
-    g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
-    procstart_launcher_set_detached(launcher, TRUE);
-    g_autoptr(ProcstartProcess) process = procstart_start_program(launcher, argv, NULL);
-    return process != NULL ? (int)procstart_process_get_pid(process) : 0;
-}
-
 static int call_twice(int number) {
     g_autoptr(GError) error = NULL;
     int result = 0;
@@ -29,4 +22,4 @@ static int call_twice(int number) {
     return -1;
 }
 
-__attribute__((visibility("default"))) const Plugin plugin = {init, leave_child, call_twice};
+__attribute__((visibility("default"))) const Plugin plugin = {init, NULL, call_twice};

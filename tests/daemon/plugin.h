@@ -1,4 +1,4 @@
-/* What the plugin exports, under the name "plugin". */
+/* What a plugin exports, under the name "plugin". Each has only some of it. */
 #ifndef TESTS_DAEMON_PLUGIN_H
 #define TESTS_DAEMON_PLUGIN_H
 

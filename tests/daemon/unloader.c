@@ -24,8 +24,8 @@ static void require(int condition, const char *what) {
     exit(EXIT_FAILURE);
 }
 
-static const Plugin *load(void) {
-    module = dlopen(PLUGIN, RTLD_NOW);
+static const Plugin *load(const char *path) {
+    module = dlopen(path, RTLD_NOW);
     require(module != NULL, "load the plugin");
     return dlsym(module, "plugin");
 }
@@ -54,15 +54,15 @@ static void unload_with_child(const Plugin *plugin, const char *path) {
 static void unload_between_calls(const Plugin *plugin) {
     require(plugin->call_twice(1) == 2, "call");
     unload_and_fork();
-    require(load()->call_twice(2) == 4, "call after loading again");
+    require(load(PLUGIN)->call_twice(2) == 4, "call after loading again");
     unload_and_fork();
 }
 
 int main(int argc, char **argv) {
-    const Plugin *plugin = load();
     if (argc == 3 && strcmp(argv[1], "detach") == 0) {
-        unload_with_child(plugin, argv[2]);
+        unload_with_child(load(BARE_PLUGIN), argv[2]);
     } else {
+        const Plugin *plugin = load(PLUGIN);
         plugin->init(argc, argv);
         unload_between_calls(plugin);
     }
