@@ -98,7 +98,7 @@ gboolean pst_child_terminate(PstChild *child, int signal_number) {
 
 gboolean pst_child_stop(PstChild *child, PstStop how) {
     if (how != PST_STOP_KILL)
-        return how == PST_STOP_WARN ? pst_child_warn(child) : pst_child_send_break(child);
+        return pst_child_send_break(child);
     return child->own_group ? TerminateJobObject(child->job, note_ending(child, PST_SIGNAL_KILL))
                             : pst_child_terminate(child, PST_SIGNAL_KILL);
 }

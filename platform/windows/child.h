@@ -21,9 +21,6 @@ struct PstChild {
 /* Sends Ctrl-Break, if the child can be reached alone or with its descendants. */
 gboolean pst_child_send_break(PstChild *child);
 
-/* The same, or else it reaches the child alone, whatever its console. */
-gboolean pst_child_warn(PstChild *child);
-
 /* Ends the child alone. */
 gboolean pst_child_terminate(PstChild *child, int signal_number);
 

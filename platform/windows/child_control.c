@@ -17,32 +17,13 @@ gboolean pst_signal_check(int number, GError **error) {
                     "send signal %d, since Windows has only 0, 9, SIGTERM and SIGBREAK", number);
 }
 
-/* Windows delivers Ctrl-Break by starting a thread at this function. Its address is the same in all
- * processes of one architecture, so that can be done for a child on another console too. */
-static gboolean start_break_thread(PstChild *child) {
-    HANDLE process = child->process->readable;
-    AnyFunction routine =
-        (AnyFunction)GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "CtrlRoutine");
-    BOOL is_emulated = FALSE, is_child_emulated = FALSE;
-    if (routine == NULL || !IsWow64Process(GetCurrentProcess(), &is_emulated) ||
-        !IsWow64Process(process, &is_child_emulated) || is_emulated != is_child_emulated)
-        return FALSE;
-    HANDLE thread = CreateRemoteThread(process, NULL, 0, (LPTHREAD_START_ROUTINE)routine,
-                                       (void *)(guintptr)CTRL_BREAK_EVENT, 0, NULL);
-    return thread != NULL && CloseHandle(thread);
-}
-
-gboolean pst_child_warn(PstChild *child) {
-    return pst_child_send_break(child) || start_break_thread(child);
-}
-
 gboolean pst_child_signal(PstChild *child, int number, GError **error) {
     if (number == 0)
         return TRUE;
     if (number != SIGBREAK)
         return pst_child_terminate(child, number) ||
                pst_fail(error, PROCSTART_ERROR_IO, "end the child");
-    if (pst_child_warn(child))
+    if (pst_child_send_break(child))
         return TRUE;
     SetLastError(ERROR_NOT_SUPPORTED);
     return pst_fail(error, PROCSTART_ERROR_CONFIG,

@@ -1,6 +1,17 @@
 /* The grace, and the limits on CPU time and on a program's memory. */
 #include "tests/jobs/fixture.h"
 
+#ifdef G_OS_WIN32
+#include <windows.h>
+#endif
+
+static void need_requests(void) {
+#ifdef G_OS_WIN32
+    if (test_is_under("wine") || GetConsoleCP() == 0)
+        SKIP("Ctrl-Break cannot be sent here");
+#endif
+}
+
 static gboolean exists(const char *path) {
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
@@ -10,6 +21,7 @@ TEST(a_child_that_ends_within_its_grace_has_still_passed_its_limit) {
     GError *error = NULL;
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
     g_autofree char *spin = g_strdup_printf("%d", 25 * test_slowdown() + 100);
+    need_requests();
     procstart_launcher_set_cpu_limit(launcher, MS(25) * test_slowdown() + MS(25));
     procstart_launcher_set_grace(launcher, G_TIME_SPAN_HOUR);
     FOR_EACH_ROLE(role) {
@@ -38,6 +50,7 @@ TEST(a_cancelled_pool_gives_its_items_their_grace) {
     GError *error = NULL;
     const char *ready = test_tmp_path("ready"), *tidy = test_tmp_path("tidy");
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
+    need_requests();
     procstart_launcher_set_grace(launcher, G_TIME_SPAN_HOUR);
     g_autoptr(ProcstartPool) pool = procstart_pool_new(launcher, 2);
     ProcstartFuture *future =

@@ -75,14 +75,3 @@ TEST(a_wait_that_times_out_says_that_the_child_is_suspended) {
     ck_assert(!procstart_process_send_signal(process, SIGINT, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_CONFIG, "SIGBREAK");
 }
-
-TEST(sigbreak_reaches_a_child_in_its_own_session) {
-    GError *error = NULL;
-    g_autoptr(ProcstartLauncher) launcher = new_capturing_launcher();
-    procstart_launcher_set_own_session(launcher, TRUE);
-    g_autoptr(ProcstartProcess) process =
-        start(launcher, AS_PROGRAM, ARGV("catch", "", "say", "x", "await", "request"));
-    expect_output(process, "x");
-    ASSERT_OK(procstart_process_send_signal(process, SIGBREAK, &error), error);
-    ASSERT_OK(finish(process, &error), error);
-}
