@@ -95,8 +95,8 @@ void pst_job_hold_back(PstJob *job, guint64 index);
 PstBatch *pst_batch_new(PstJob *job, guint64 first, guint count, gpointer storage, guint8 *records,
                         gsize size);
 
-/* Frees what a batch holds that was never enqueued. */
-void pst_batch_release(gpointer batch);
+/* Frees what a PstBatch holds that was never enqueued. */
+void pst_batch_release(gpointer data);
 
 void pst_batch_enqueue(PstBatch *batch);
 
