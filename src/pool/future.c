@@ -12,6 +12,12 @@
 #define BURST_GAP 200
 #define GATHER_TIME 100
 
+/* Once a burst has had this many items, throughput counts for more than a moment's delay. They
+ * gather for longer, and only some of them pay for a look at the clock. */
+#define LONG_BURST 2048U
+#define LONG_GATHER_TIME 600
+#define SUBMITS_PER_LOOK 8U
+
 typedef enum {
     UNFINISHED,
     ORPHANED, /* freed by its owner, but still to be run */
@@ -183,14 +189,15 @@ static gboolean enter_and_enqueue(ProcstartFuture *future, GError **error) {
 
 static void hand_over_soon(ProcstartPool *pool) {
     PstFutures *futures = &pool->futures;
+    if (++futures->n_in_burst > LONG_BURST && futures->n_in_burst % SUBMITS_PER_LOOK != 0)
+        return;
     gint64 now = g_get_monotonic_time();
     if (now - futures->submitted_at > BURST_GAP)
-        futures->n_in_burst = 0;
+        futures->n_in_burst = 1;
     futures->submitted_at = now;
-    gboolean is_early = futures->n_in_burst < 2 * pst_pool_get_size(pool);
-    if (is_early)
-        futures->n_in_burst++;
-    if (is_early || now - pst_pool_get_context(pool)->now >= GATHER_TIME)
+    gint64 gather_time = futures->n_in_burst > LONG_BURST ? LONG_GATHER_TIME : GATHER_TIME;
+    if (futures->n_in_burst <= 2 * pst_pool_get_size(pool) ||
+        now - pst_pool_get_context(pool)->now >= gather_time)
         pst_pool_advance(pool);
 }
 
