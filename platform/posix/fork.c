@@ -108,6 +108,7 @@ void pst_fork_enter(const PstChildSetup *setup, PstObject *directory, PstChildMa
 G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *directory,
                                         PstLifeline *lifeline, PstObject *report, gboolean alone,
                                         PstChildMain child_main) {
+    pst_signals_reset(); /* before the lifeline, which may need a handler */
     PstOptionFailure failure = pst_fork_isolate(setup, directory, lifeline, report);
     if (report != NULL && failure.number != 0) {
         pst_options_send(report->fd, failure);
@@ -115,7 +116,6 @@ G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *d
     }
     if (report != NULL)
         pst_object_close(report);
-    pst_signals_reset();
     if (alone)
         pst_leaks_ignore_parents();
     else
