@@ -70,6 +70,18 @@ static void expect_exit(PstPeer *peer) {
     peer->changed = TRUE;
 }
 
+static void begin_running(PstPeer *peer, PstChild *child) {
+    gint64 now = g_get_monotonic_time();
+    peer->state = PST_PEER_RUNNING;
+    peer->child = child;
+    peer->death.pid = pst_child_get_pid(child);
+    expect_exit(peer);
+    pst_countdown_start(&peer->time_limit, peer->death.time_limit, now);
+    pst_peer_begin_measuring(peer, now);
+    if (!peer->death.has_greeted && peer->death.executable != NULL)
+        pst_countdown_start(&peer->greeting, PST_GREETING_SECONDS * G_TIME_SPAN_SECOND, now);
+}
+
 void pst_peer_hang_up(PstPeer *peer) {
     pst_connection_close(&peer->connection);
     expect_exit(peer);
@@ -120,6 +132,14 @@ static gboolean give_grace(PstPeer *peer, PstKillReason reason) {
     return peer->death.was_warned;
 }
 
+/* A child that is already there may be running, so its end must be waited for. */
+static void catch_up_with_start(PstPeer *peer) {
+    PstChild *child = pst_start_take_late_child(peer->start);
+    g_clear_pointer(&peer->start, pst_start_free);
+    if (child != NULL)
+        begin_running(peer, child);
+}
+
 static void end_before_start(PstPeer *peer) {
     g_clear_pointer(&peer->start, pst_start_free);
     pst_peer_hang_up(peer);
@@ -151,6 +171,8 @@ static void send_kill(PstPeer *peer) {
 void pst_peer_kill(PstPeer *peer, PstKillReason reason, GError *cause) {
     if (peer->state != PST_PEER_ENDED || cause != NULL)
         pst_death_set_reason(&peer->death, reason, cause);
+    if (peer->start != NULL && reason != PST_KILL_NOT_STARTED)
+        catch_up_with_start(peer);
     if (peer->child == NULL)
         end_before_start(peer);
     else if (!give_grace(peer, reason))
@@ -232,18 +254,6 @@ static void read_what_arrived(PstPeer *peer) {
 }
 
 /* ---- starting ---- */
-
-static void begin_running(PstPeer *peer, PstChild *child) {
-    gint64 now = g_get_monotonic_time();
-    peer->state = PST_PEER_RUNNING;
-    peer->child = child;
-    peer->death.pid = pst_child_get_pid(child);
-    expect_exit(peer);
-    pst_countdown_start(&peer->time_limit, peer->death.time_limit, now);
-    pst_peer_begin_measuring(peer, now);
-    if (!peer->death.has_greeted && peer->death.executable != NULL)
-        pst_countdown_start(&peer->greeting, PST_GREETING_SECONDS * G_TIME_SPAN_SECOND, now);
-}
 
 void pst_peer_adopt_program(PstPeer *peer, PstChild *child) {
     peer->death.has_greeted = TRUE;

@@ -234,6 +234,13 @@ void pst_start_prepare(const PstStart *start, PstWaitSet *set) {
     pst_wait_set_wake_by(set, deadline);
 }
 
+PstChild *pst_start_take_late_child(PstStart *start) {
+    PstChild *child = NULL;
+    if (start->request != NULL)
+        pst_fork_request_advance(start->request, &child, NULL);
+    return child;
+}
+
 void pst_start_free(PstStart *start) {
     drop_request(start);
     stop_loading(start);

@@ -43,6 +43,9 @@ PstStart *pst_start_new(PstFactory *factory, const char *role, PstObject *link, 
 PstIo pst_start_advance(PstStart *start, PstChild **child, GError **error);
 void pst_start_prepare(const PstStart *start, PstWaitSet *set);
 
+/* For a start that is given up: its child, if a fork server has made it meanwhile, or NULL. */
+PstChild *pst_start_take_late_child(PstStart *start);
+
 /* If it has not given its child, none is left running. */
 void pst_start_free(PstStart *start);
 
