@@ -88,28 +88,35 @@ TEST(a_channel_end_that_its_sender_has_dropped_arrives_open) {
         g_clear_pointer(&ends[i], procstart_channel_unref);
 }
 
-static gboolean suspend_self(G_GNUC_UNUSED const void *none, int *result,
-                             G_GNUC_UNUSED GError **error) {
+/* Once resumed it makes the file, and ends only when that is gone. A SIGCONT that came later could
+ * hang LeakSanitizer, which stops the process for its check. */
+static gboolean suspend_self(char *const *path, int *result, GError **error) {
     *result = 42;
-    return raise(SIGSTOP) == 0;
+    if (raise(SIGSTOP) != 0 || !g_file_set_contents(*path, "", 0, error))
+        return FALSE;
+    while (g_file_test(*path, G_FILE_TEST_EXISTS))
+        g_usleep(1000);
+    return TRUE;
 }
-PROCSTART_DEFINE_TASK(suspend_self, none, int);
+PROCSTART_DEFINE_TASK(suspend_self, string, int);
 
-static gboolean resume(ProcstartProcess *process) {
+static gboolean resume(ProcstartProcess *process, const char *path) {
     kill((pid_t)procstart_process_get_pid(process), SIGCONT);
-    return procstart_process_wait(process, BRIEFLY, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 /* stopped */
 TEST(a_suspended_child_has_not_ended) {
     GError *error = NULL;
     int result = 0;
-    g_autoptr(ProcstartProcess) process = procstart_start(NULL, suspend_self, NULL, &error);
+    const char *path = test_tmp_path("resumed");
+    g_autoptr(ProcstartProcess) process = procstart_start(NULL, suspend_self, &path, &error);
 
     ASSERT_OK(process, error);
     ck_assert(!procstart_process_wait(process, 20 * BRIEFLY, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_TIMED_OUT);
-    WAIT_UNTIL(resume(process));
+    WAIT_UNTIL(resume(process, path));
+    ck_assert_int_eq(unlink(path), 0);
     ASSERT_OK(procstart_process_join(process, suspend_self, &result, &error), error);
     ck_assert_int_eq(result, 42);
 }

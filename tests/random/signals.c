@@ -31,6 +31,9 @@ static void interrupt_self(void) {
 void send_a_signal(GRand *random) {
     static const int numbers[] = {SIGKILL, SIGTERM, SIGUSR1, SIGSTOP, SIGSTOP, SIGCONT, SIGWINCH};
     int number = numbers[pick(random, G_N_ELEMENTS(numbers))];
+    /* LeakSanitizer stops a child that ends, and hangs if a SIGCONT undoes that. */
+    if ((number == SIGSTOP || number == SIGCONT) && test_is_under("asan"))
+        number = SIGWINCH;
     pid_t pid = (pid_t)g_atomic_int_and((guint *)&board->targets[pick(random, N_TARGETS)], 0);
     signal_child(pid, number);
     interrupt_self();
