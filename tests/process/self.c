@@ -88,6 +88,10 @@ static const char *need_loader(void) {
     need_a_native_run();
     if (test_is_under("portable"))
         SKIP("this build cannot find itself behind the loader");
+    /* LeakSanitizer does not recognise a loader that is run by name, and blames us for its blocks.
+     */
+    if (test_is_under("asan"))
+        g_setenv("LSAN_OPTIONS", "detect_leaks=0", TRUE);
     dl_iterate_phdr(note_loader, &loader);
     ck_assert_ptr_nonnull(loader);
     copy_program(test_executable(), test_tmp_path("copy"));
