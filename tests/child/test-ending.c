@@ -168,6 +168,8 @@ TEST(exit_from_an_item_or_an_initializer_does_the_same) {
 
 #ifdef __GLIBC__
 TEST(quick_exit_runs_no_older_handler) {
+    if (test_is_under("tsan"))
+        SKIP("the sanitizer flushes stdout in _exit()");
     assert_call_dies("quick", "code 3", "");
 }
 
