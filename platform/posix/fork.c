@@ -43,7 +43,7 @@ PstOptionFailure pst_fork_isolate(const PstChildSetup *setup, PstObject *directo
      * again. */
     if (setup->options.user != NULL && directory != NULL && fchdir(directory->fd) == 0)
         pst_object_close(directory);
-    return pst_options_apply(&setup->options);
+    return pst_options_apply(&setup->options, FALSE);
 }
 
 static gboolean place(PstGrant grant) {

@@ -16,6 +16,7 @@
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
+extern void __tsan_init(void) __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-*) */
 #endif
 
 typedef struct {
@@ -67,7 +68,7 @@ static PstOptionFailure set_up_and_exec(const Errand *errand) {
     close_above(launch->highest, errand->report, errand->n_descriptors);
     pst_options_take_terminal(launch->options);
 
-    failure = pst_options_apply(launch->options);
+    failure = pst_options_apply(launch->options, TRUE);
     if (failure.number != 0)
         return failure;
     pst_signals_unblock();
@@ -82,6 +83,15 @@ G_GNUC_NORETURN static void run_child(const Errand *errand) {
 
 /* It has a frame of its own, in which nothing is used after the child has run. */
 __attribute__((noinline)) static pid_t start_child(const Errand *errand) {
+#ifdef __linux__
+    /* ThreadSanitizer's vfork() would run our fork handlers, which close the child's files. */
+    if (__tsan_init != NULL) {
+        pid_t copy = pst_fork_keeping_objects();
+        if (copy == 0)
+            run_child(errand);
+        return copy;
+    }
+#endif
     G_GNUC_BEGIN_IGNORE_DEPRECATIONS
     pid_t pid = vfork(); /* NOLINT(*vfork,bugprone-unsafe-functions,cert-*) */
     G_GNUC_END_IGNORE_DEPRECATIONS

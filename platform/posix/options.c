@@ -57,7 +57,7 @@ static gboolean limit_memory(guint64 bytes) {
 }
 
 /* The user comes last, since a higher priority may take the rights that it gives up. */
-PstOptionFailure pst_options_apply(const PstChildOptions *options) {
+PstOptionFailure pst_options_apply(const PstChildOptions *options, gboolean borrows_memory) {
     if (options->resets_signals)
         stop_ignoring_signals();
     if (options->has_priority && setpriority(PRIO_PROCESS, 0, options->priority) < 0)
@@ -66,8 +66,9 @@ PstOptionFailure pst_options_apply(const PstChildOptions *options) {
         return (PstOptionFailure){PST_OPTION_CPU_LIMIT, errno};
     if (options->memory_limit != 0 && !limit_memory(options->memory_limit))
         return (PstOptionFailure){PST_OPTION_MEMORY_LIMIT, errno};
-    if (options->user != NULL && !(options->loads_as_caller ? pst_user_rehearse(options->user)
-                                                            : pst_user_become(options->user)))
+    if (options->user != NULL &&
+        !(options->loads_as_caller ? pst_user_rehearse(options->user)
+                                   : pst_user_become(options->user, borrows_memory)))
         return (PstOptionFailure){PST_OPTION_USER, errno};
     return no_failure;
 }

@@ -20,7 +20,7 @@ gsize pst_user_get_size(const PstUser *user);
 /* These two are for a process that has one thread, and may be sharing its parent's memory. They
  * make system calls and nothing else, and set errno if they fail. The second takes only the user's
  * groups, and makes sure that it could take the user's id. */
-gboolean pst_user_become(const PstUser *user);
+gboolean pst_user_become(const PstUser *user, gboolean borrows_memory);
 gboolean pst_user_rehearse(const PstUser *user);
 
 /* A spawned task's child loads as the caller, as a forked one did, and learns its user from its
@@ -37,7 +37,7 @@ gboolean pst_options_need_applying(const PstChildOptions *options);
  * else. The lifeline is aimed after the first, while the process has the caller's rights. The last
  * comes once the process has its stdin. */
 PstOptionFailure pst_options_enter_group(const PstChildOptions *options, gboolean own_group);
-PstOptionFailure pst_options_apply(const PstChildOptions *options);
+PstOptionFailure pst_options_apply(const PstChildOptions *options, gboolean borrows_memory);
 void pst_options_take_terminal(const PstChildOptions *options);
 
 /* A new process writes its failure to a pipe, or else closes it. */

@@ -112,14 +112,17 @@ PstUser *pst_user_find(const char *name, GError **error) {
 #ifdef __linux__
 
 /* The C library's calls would signal every thread that it knows of, and in shared memory those are
- * the parent's. */
+ * the parent's. A copy does need them, since a fork handler or a sanitizer may start a thread. */
 #ifdef SYS_setresuid32
 #define CALL(name) SYS_##name##32
 #else
 #define CALL(name) SYS_##name
 #endif
 
-static gboolean set_groups(const PstUser *user) {
+static gboolean set_groups(const PstUser *user, gboolean alone) {
+    if (!alone)
+        return (user->keeps_groups || setgroups((size_t)user->n_groups, user->groups) == 0) &&
+               setresgid(user->gid, user->gid, user->gid) == 0;
     long gid = (long)user->gid;
     return (user->keeps_groups ||
             syscall(CALL(setgroups), (long)user->n_groups, user->groups) == 0) &&
@@ -149,7 +152,8 @@ static gboolean set_uid(uid_t uid, gboolean alone) {
 #else
 
 /* The first group is the effective one here, and getgrouplist() has put it first. */
-static gboolean set_groups(const PstUser *user) {
+static gboolean set_groups(const PstUser *user, gboolean alone) {
+    (void)alone;
     return (user->keeps_groups || setgroups((int)user->n_groups, user->groups) == 0) &&
            setgid(user->gid) == 0;
 }
@@ -165,13 +169,13 @@ static gboolean set_uid(uid_t uid, gboolean alone) {
 
 #endif
 
-gboolean pst_user_become(const PstUser *user) {
-    return set_groups(user) && set_uid(user->uid, TRUE);
+gboolean pst_user_become(const PstUser *user, gboolean borrows_memory) {
+    return set_groups(user, borrows_memory) && set_uid(user->uid, borrows_memory);
 }
 
 gboolean pst_user_rehearse(const PstUser *user) {
     uid_t own = geteuid();
-    return set_groups(user) && set_effective_uid(user->uid) && set_effective_uid(own);
+    return set_groups(user, TRUE) && set_effective_uid(user->uid) && set_effective_uid(own);
 }
 
 /* The groups are set by then, so the user's id is all that is left. */
