@@ -259,6 +259,8 @@ static void assert_exits_cleanly(pid_t pid) {
 TEST_BOTH(the_library_works_on_both_sides_of_the_hosts_own_fork) {
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
 
+    if (kind == TASK && !test_threads_work_after_fork())
+        SKIP("a task needs a thread, and none can start here in the copy");
     if (test_threads_work_after_fork())
         procstart_launcher_redirect(launcher, STDOUT, PROCSTART_REDIRECT_CAPTURE);
     procstart_launcher_set_own_group(launcher, TRUE);
