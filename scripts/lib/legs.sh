@@ -67,10 +67,11 @@ check() {
 
 # Tests that only run the compiler or a script would be the same on every leg. Fault injection takes
 # long, and scripts/test has done it under every method, so in CI a leg leaves it out, for all
-# methods or those in $faults_left_out.
+# methods or those in $faults_left_out. It also leaves out the tests that match $left_out_in_ci.
 check_suite() {
     local left_out=()
-    ((!in_ci)) || left_out=(-E "^faults\\.(${faults_left_out:-spawn|fork|forkserver})\$")
+    ((!in_ci)) ||
+        left_out=(-E "^faults\\.(${faults_left_out:-spawn|fork|forkserver})\$${left_out_in_ci:+|$left_out_in_ci}")
     check -LE 'tools|packaging' "${left_out[@]}" "$@"
 }
 
@@ -125,6 +126,7 @@ leg_musl() {
 
 leg_glib_oldest() {
     cross_compile glib-oldest "${lightly_optimised[@]}"
+    left_out_in_ci='^(pool|process|channel.*)\.(fork|forkserver)$'
     check_suite
 }
 
@@ -186,9 +188,11 @@ leg_bsd_traits() {
     TEST_UNDER=bsd-traits check_suite
 }
 
+# A system call is slow there, so CI keeps to one method.
 leg_gvisor() {
     need runsc
     compile_native
+    left_out_in_ci='\.(fork|forkserver)$'
     suite_wrapper=("$root/scripts/with-gvisor")
     TEST_UNDER=gvisor check_suite
 }

@@ -139,6 +139,8 @@ SCENARIO(start_tasks_and_hang) {
 }
 
 TEST(tasks_die_with_their_parent_where_the_kernel_will_not_kill_them) {
+    if (test_is_under("tsan") && procstart_get_method() == PROCSTART_METHOD_FORK)
+        SKIP("the sanitizer runs no handler in the copy of a process with threads");
     refuse_to_choose_a_signal();
     g_autoptr(TestRun) parent = test_start_scenario("start_tasks_and_hang", NULL);
 
