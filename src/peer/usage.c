@@ -17,7 +17,13 @@ static gint64 book_sample(gint64 interval, gint64 now) {
     static guint64 booked_until;
     gint64 turn = MAX((gint64)pst_atomic_load64(&booked_until), now) + SAMPLE_SPACING;
     pst_atomic_release64(&booked_until, (guint64)turn);
-    return MAX(now + interval, turn);
+
+    /* A round time lets one wake-up serve many children. */
+    gint64 due = MAX(now + interval, turn);
+    gint64 round = 1;
+    while (round <= (due - now) / 4)
+        round *= 2;
+    return due - due % round;
 }
 
 gint64 pst_cpu_limit_get_next_look(gint64 left, gint64 now) {
