@@ -10,12 +10,16 @@
 #define MIN_INTERVAL PST_MILLISECONDS(10)
 #define MAX_INTERVAL PST_MILLISECONDS(1000)
 
-/* All children together get one sample in this time, so that thousands cost no more than a few. */
-#define SAMPLE_SPACING PST_MILLISECONDS(4)
+/* The samples of all children together keep a distance, so that thousands cost no more than a few.
+ * It is wider after a dear one: under Wine, a sample lists every thread of the system. */
+#define MIN_SPACING PST_MILLISECONDS(4)
+#define MAX_SPACING PST_MILLISECONDS(250)
+#define SPACING_PER_COST 5
 
-static gint64 book_sample(gint64 interval, gint64 now) {
+static gint64 book_sample(gint64 interval, gint64 last_cost, gint64 now) {
     static guint64 booked_until;
-    gint64 turn = MAX((gint64)pst_atomic_load64(&booked_until), now) + SAMPLE_SPACING;
+    gint64 spacing = CLAMP(last_cost * SPACING_PER_COST, MIN_SPACING, MAX_SPACING);
+    gint64 turn = MAX((gint64)pst_atomic_load64(&booked_until), now) + spacing;
     pst_atomic_release64(&booked_until, (guint64)turn);
 
     /* A round time lets one wake-up serve many children. */
@@ -37,7 +41,7 @@ void pst_peer_begin_measuring(PstPeer *peer, gint64 now) {
     PstMeter *meter = &peer->meter;
     meter->started_at = now;
     meter->sample_at = meter->is_wanted && pst_child_needs_sampling(peer->child)
-                           ? book_sample(MIN_INTERVAL, now)
+                           ? book_sample(MIN_INTERVAL, 0, now)
                            : PST_NEVER;
     meter->cpu_look_at =
         meter->cpu_limit >= 0 ? pst_cpu_limit_get_next_look(meter->cpu_limit, now) : PST_NEVER;
@@ -46,10 +50,12 @@ void pst_peer_begin_measuring(PstPeer *peer, gint64 now) {
 gboolean pst_peer_measure(PstPeer *peer, gint64 now) {
     PstMeter *meter = &peer->meter;
     if (now >= meter->sample_at) {
+        gint64 began_at = g_get_monotonic_time();
         pst_child_sample_usage(peer->child);
+        gint64 cost = g_get_monotonic_time() - began_at;
         gint64 interval = CLAMP((now - meter->started_at) / 4, MIN_INTERVAL, MAX_INTERVAL);
         meter->sample_at =
-            pst_child_needs_sampling(peer->child) ? book_sample(interval, now) : PST_NEVER;
+            pst_child_needs_sampling(peer->child) ? book_sample(interval, cost, now) : PST_NEVER;
     }
     if (now < meter->cpu_look_at)
         return FALSE;
