@@ -59,7 +59,6 @@ static void clear_facts(GError *error) {
  * facts. */
 static void register_domain(void) {
     if (g_quark_try_string(DOMAIN_NAME) == 0) {
-        g_free(pst_module_pin(&domain)); /* GLib keeps our functions for good */
         g_error_domain_register_static(DOMAIN_NAME, FACTS_SIZE, init_facts, copy_facts,
                                        clear_facts);
         g_quark_from_static_string(EXTENDED_MARK);
@@ -68,16 +67,20 @@ static void register_domain(void) {
     domain = g_quark_try_string(DOMAIN_NAME);
 }
 
-/* In a static program another constructor may get here first. */
+/* A constructor cannot do this, since a static GLib is set up only after it. */
 GQuark procstart_error_quark(void) {
-    if (domain == 0)
+    static gsize is_registered;
+    if (g_once_init_enter(&is_registered)) {
         register_domain();
+        g_once_init_leave(&is_registered, TRUE);
+    }
     return domain;
 }
 
-/* It cannot wait for the first use, since a decoded error names its domain by a string. */
-PROCSTART_CONSTRUCTOR_(pst_register_error_domain) {
-    procstart_error_quark();
+/* GLib will keep the domain's functions for good. The first error may come where the loader must
+ * not be entered. */
+PROCSTART_CONSTRUCTOR_(pst_pin_for_error_domain) {
+    g_free(pst_module_pin(&domain));
 }
 
 PstErrorFacts *pst_error_get_facts(const GError *error) {

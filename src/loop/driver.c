@@ -100,6 +100,7 @@ static void keep_library_loaded(void) {
 
 void pst_driver_init(PstDriver *driver, const PstDriverClass *methods) {
     keep_library_loaded();
+    procstart_error_quark(); /* so that no fork of ours meets its registration half done */
     *driver = (PstDriver){
         .client = {.mutex = pst_mutex_new(),
                    .serve = serve_in_background,

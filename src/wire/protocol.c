@@ -91,6 +91,7 @@ GError *pst_failure_read(const PstFrame *frame, PstStage *stage) {
     if (pst_decode(PROCSTART_TYPE(PstFailure), &frame->body, 0, &body, NULL) &&
         body.domain != NULL && strlen(body.domain) <= MAX_DOMAIN && body.message != NULL) {
         *stage = (PstStage)MIN(body.stage, PST_STAGE_ENCODING_RESULT);
+        procstart_error_quark(); /* our domain must be registered before its name is known */
         failure = g_error_new_literal(g_quark_from_string(body.domain), body.code, body.message);
         pst_error_set_errno(&failure, body.errno_value);
     } else {
