@@ -43,7 +43,10 @@ static bool is_chosen(const char *name) {
     return chosen == NULL || strstr(chosen, name) != NULL;
 }
 
+/* Another library's constructor may make a call before this one has run. */
 __attribute__((constructor)) static void set_up(void) {
+    if (real_waitid != NULL)
+        return;
     *(void **)&real_sendmsg = dlsym(RTLD_NEXT, "sendmsg");
     *(void **)&real_recvmsg = dlsym(RTLD_NEXT, "recvmsg");
     *(void **)&real_waitid = dlsym(RTLD_NEXT, "waitid");
@@ -55,6 +58,7 @@ __attribute__((constructor)) static void set_up(void) {
 }
 
 int waitid(idtype_t idtype, id_t id, siginfo_t *infop, int options) {
+    set_up();
     return real_waitid(idtype, id, infop, options | (traits.stopped ? WSTOPPED : 0));
 }
 
@@ -93,6 +97,7 @@ static ssize_t send_first(int fd, const struct msghdr *message, int flags, size_
 }
 
 ssize_t sendmsg(int fd, const struct msghdr *message, int flags) {
+    set_up();
     if (!is_local_stream(fd))
         return real_sendmsg(fd, message, flags);
     if (traits.dontwait)
@@ -230,6 +235,7 @@ static bool table_is_too_small(int fd, const struct msghdr *message, int flags) 
 static bool has_lost_descriptors[TRACKED_SOCKETS];
 
 ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
+    set_up();
     if (message->msg_controllen == 0 || fd >= TRACKED_SOCKETS || !is_local_stream(fd))
         return real_recvmsg(fd, message, flags);
     bool too_small = traits.emsgsize && table_is_too_small(fd, message, flags);
