@@ -81,12 +81,13 @@ static GLogWriterOutput write_nothing(GLogLevelFlags level, const GLogField *fie
     return G_LOG_WRITER_HANDLED;
 }
 
-/* GLib cannot replace the writer that a copy is born with. */
+/* Since 2.74, GLib does not replace the writer that a copy is born with. */
 TEST(the_application_may_have_a_writer) {
     watch_log();
     g_log_set_writer_func(write_nothing, NULL, NULL);
-    gboolean is_copy = procstart_get_method() == PROCSTART_METHOD_FORK;
-    assert_various_arrive(is_copy ? "app 16 100% sure\napp 128 last\n" : VARIOUS);
+    gboolean keeps_writer =
+        procstart_get_method() == PROCSTART_METHOD_FORK && glib_check_version(2, 74, 0) == NULL;
+    assert_various_arrive(keeps_writer ? "app 16 100% sure\napp 128 last\n" : VARIOUS);
 }
 
 typedef struct {
