@@ -380,6 +380,14 @@ WRAP(int, setpriority, int which, id_t who, int priority) {
     return FAULT("setpriority", EACCES, 0, 0) ? -1 : REAL(setpriority)(which, who, priority);
 }
 
+WRAP(int, setgroups, size_t n, const gid_t *groups) {
+    return FAULT("setgroups", ENOMEM, 0, 0) ? -1 : REAL(setgroups)(n, groups);
+}
+
+WRAP(int, setresgid, gid_t real, gid_t effective, gid_t saved) {
+    return FAULT("setresgid", EAGAIN, 0, 0) ? -1 : REAL(setresgid)(real, effective, saved);
+}
+
 WRAP(int, setresuid, uid_t real, uid_t effective, uid_t saved) {
     return FAULT("setresuid", EAGAIN, 0, 0) ? -1 : REAL(setresuid)(real, effective, saved);
 }
