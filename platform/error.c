@@ -14,7 +14,8 @@
 G_STATIC_ASSERT(sizeof(PstErrorFacts) <= 64);
 #define FACTS_SIZE 64 /* a multiple of the alignment that GLib rounds it up to */
 
-static GQuark domain;
+/* Atomic, since ThreadSanitizer cannot see the order that GLib's g_once gives them. */
+static gint domain;
 static gboolean has_facts;
 
 PstBacktrace *pst_backtrace_new(char *record) {
@@ -63,8 +64,8 @@ static void register_domain(void) {
                                        clear_facts);
         g_quark_from_static_string(EXTENDED_MARK);
     }
-    has_facts = g_quark_try_string(EXTENDED_MARK) != 0;
-    domain = g_quark_try_string(DOMAIN_NAME);
+    g_atomic_int_set(&has_facts, g_quark_try_string(EXTENDED_MARK) != 0);
+    g_atomic_int_set(&domain, (gint)g_quark_try_string(DOMAIN_NAME));
 }
 
 /* A constructor cannot do this, since a static GLib is set up only after it. */
@@ -74,7 +75,7 @@ GQuark procstart_error_quark(void) {
         register_domain();
         g_once_init_leave(&is_registered, TRUE);
     }
-    return domain;
+    return (GQuark)g_atomic_int_get(&domain);
 }
 
 /* GLib will keep the domain's functions for good. The first error may come where the loader must
@@ -84,8 +85,9 @@ PROCSTART_CONSTRUCTOR_(pst_pin_for_error_domain) {
 }
 
 PstErrorFacts *pst_error_get_facts(const GError *error) {
-    return error != NULL && error->domain == PROCSTART_ERROR && has_facts ? locate_facts(error)
-                                                                          : NULL;
+    return error != NULL && error->domain == PROCSTART_ERROR && g_atomic_int_get(&has_facts)
+               ? locate_facts(error)
+               : NULL;
 }
 
 void pst_error_set_exit(GError *error, PstExit exit, PstBacktrace *backtrace) {
