@@ -24,6 +24,10 @@ extern "C" {
 #endif
 
 __declspec(dllimport) BOOL WINAPI GetProcessHandleCount(HANDLE process, DWORD *count);
+__declspec(dllimport) void WINAPI GetCurrentThreadStackLimits(ULONG_PTR *low, ULONG_PTR *high);
+__declspec(dllimport) BOOL WINAPI SetThreadStackGuarantee(ULONG *size);
+__declspec(dllimport) WORD WINAPI
+    RtlCaptureStackBackTrace(DWORD skipped, DWORD most, void **addresses, DWORD *hash);
 __declspec(dllimport) unsigned __cdecl _set_abort_behavior(unsigned flags, unsigned mask);
 
 #ifdef __cplusplus
