@@ -45,7 +45,7 @@ G_GNUC_NORETURN static void report_corruption(Worker *worker) {
 }
 
 static inline guint32 read_claim(Worker *worker) {
-    guint32 claim = pst_word_get(&worker->memory->claim);
+    guint32 claim = pst_word_load(&worker->memory->claim);
     if (claim != pst_claim_make(worker->next, pst_claim_get_limit(claim)) ||
         pst_items_between(worker->next, pst_claim_get_limit(claim)) > PST_MAX_OUTSTANDING)
         report_corruption(worker);
@@ -63,8 +63,8 @@ static gboolean claim_item(Worker *worker) {
         claim = read_claim(worker);
         if (pst_items_between(worker->next, pst_claim_get_limit(claim)) == 0)
             return FALSE;
-    } while (!pst_word_swap(&worker->memory->claim, claim,
-                            pst_claim_make(worker->next + 1, pst_claim_get_limit(claim))));
+    } while (!pst_word_replace(&worker->memory->claim, claim,
+                               pst_claim_make(worker->next + 1, pst_claim_get_limit(claim))));
     worker->next++;
     return TRUE;
 }
@@ -89,17 +89,17 @@ static void read_frame(Worker *worker) {
  * two always sees the other. */
 static void sleep_until(Worker *worker, gboolean (*can_go_on)(Worker *)) {
     while (!can_go_on(worker)) {
-        pst_word_set(&worker->memory->is_sleeping, TRUE);
+        pst_word_store(&worker->memory->is_sleeping, TRUE);
         if (!can_go_on(worker))
             read_frame(worker);
-        pst_word_set(&worker->memory->is_sleeping, FALSE);
+        pst_word_store(&worker->memory->is_sleeping, FALSE);
     }
 }
 
 static gboolean has_room(Worker *worker) {
     read_claim(worker);
     guint32 used =
-        (worker->result_offset - pst_word_get(&worker->memory->consumed)) & PST_OFFSET_MASK;
+        (worker->result_offset - pst_word_load(&worker->memory->consumed)) & PST_OFFSET_MASK;
     if (used > PST_RING_SIZE)
         report_corruption(worker);
     worker->room_until = worker->result_offset + (PST_RING_SIZE - used);
@@ -129,16 +129,16 @@ static void publish(Worker *worker, guint8 *record, gsize size) {
         pst_ring_put(memory->results, worker->result_offset, record, length);
     }
     worker->result_offset += length;
-    pst_word_set(&memory->published, pst_published_make(worker->next, worker->result_offset));
+    pst_word_store(&memory->published, pst_published_make(worker->next, worker->result_offset));
 }
 
 static void notify_if_asked(Worker *worker) {
     PstWorkerMemory *memory = worker->memory;
-    guint32 notify_at = pst_word_get(&memory->notify_at);
+    guint32 notify_at = pst_word_load(&memory->notify_at);
     gboolean is_early = (notify_at & ~PST_ITEM_MASK) == PST_NOTIFY_CHECK &&
                         pst_items_between(notify_at, worker->next) > PST_MAX_OUTSTANDING;
     if (notify_at != PST_NOTIFY_NEVER && !is_early) {
-        pst_word_swap(&memory->notify_at, notify_at, PST_NOTIFY_NEVER);
+        pst_word_replace(&memory->notify_at, notify_at, PST_NOTIFY_NEVER);
         tell_parent(worker, PST_FRAME_WAKE);
     }
 }
@@ -241,7 +241,7 @@ static void
 run_items(Worker *worker) {
     while (claim_item(worker)) {
         run_item(worker);
-        guint32 max_units = pst_word_get(&worker->memory->max_memory);
+        guint32 max_units = pst_word_load(&worker->memory->max_memory);
         if (max_units != 0)
             retire_if_too_large(worker, max_units);
     }

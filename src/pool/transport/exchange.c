@@ -9,21 +9,21 @@ PROCSTART_DEFINE_STRUCT(PstWorkerWelcome, PROCSTART_FIELD(PstWorkerWelcome, inde
 
 void pst_exchange_init(PstExchange *exchange, PstWorkerMemory *memory) {
     *exchange = (PstExchange){.memory = memory};
-    pst_word_set(&memory->claim, pst_claim_make(0, 0));
-    pst_word_set(&memory->notify_at, PST_NOTIFY_NEVER);
+    pst_word_store(&memory->claim, pst_claim_make(0, 0));
+    pst_word_store(&memory->notify_at, PST_NOTIFY_NEVER);
 }
 
 void pst_exchange_mark_corrupt(PstExchange *exchange) {
     exchange->is_corrupt = TRUE;
     exchange->n_harvested = 0;
-    pst_word_set(&exchange->memory->claim, 0);
+    pst_word_store(&exchange->memory->claim, 0);
 }
 
 /* How many outstanding items are claimed. FALSE if the word is not one that the two sides made. */
 static gboolean read_claim(PstExchange *exchange, guint32 *claim, guint *n_claimed) {
     if (exchange->is_corrupt)
         return FALSE;
-    *claim = pst_word_get(&exchange->memory->claim);
+    *claim = pst_word_load(&exchange->memory->claim);
     *n_claimed = pst_items_between(exchange->n_finished, *claim);
     if (*claim == pst_claim_make(*claim, exchange->n_finished + exchange->n_outstanding) &&
         *n_claimed <= exchange->n_outstanding)
@@ -37,8 +37,8 @@ void pst_exchange_set_limit(PstExchange *exchange, guint n) {
     guint n_claimed;
     for (guint attempt = 0; read_claim(exchange, &claim, &n_claimed); attempt++) {
         n = MAX(n, MAX(n_claimed, exchange->n_harvested));
-        if (pst_word_swap(&exchange->memory->claim, claim,
-                          pst_claim_make(claim, exchange->n_finished + n))) {
+        if (pst_word_replace(&exchange->memory->claim, claim,
+                             pst_claim_make(claim, exchange->n_finished + n))) {
             exchange->n_outstanding = n;
             return;
         }
@@ -57,7 +57,7 @@ gboolean pst_exchange_harvest(PstExchange *exchange, guint8 *scratch) {
     if (exchange->is_corrupt || exchange->n_harvested > 0)
         return FALSE;
     PstWorkerMemory *memory = exchange->memory;
-    guint32 published = pst_word_get(&memory->published);
+    guint32 published = pst_word_load(&memory->published);
     guint n = pst_items_between(exchange->n_finished, published);
     guint32 size =
         (pst_published_get_offset(published) - exchange->result_offset) & PST_OFFSET_MASK;
@@ -73,7 +73,7 @@ gboolean pst_exchange_harvest(PstExchange *exchange, guint8 *scratch) {
     exchange->harvest = scratch;
     exchange->harvest_size = size;
     exchange->result_offset += size;
-    pst_word_set(&memory->consumed, exchange->result_offset & PST_OFFSET_MASK);
+    pst_word_store(&memory->consumed, exchange->result_offset & PST_OFFSET_MASK);
     return TRUE;
 }
 
@@ -117,15 +117,15 @@ gboolean pst_exchange_take_out_of_line(PstExchange *exchange) {
 
 gboolean pst_exchange_needs_wake(PstExchange *exchange) {
     if (exchange->n_outstanding == exchange->n_harvested ||
-        !pst_word_get(&exchange->memory->is_sleeping))
+        !pst_word_load(&exchange->memory->is_sleeping))
         return FALSE;
-    pst_word_set(&exchange->memory->is_sleeping, FALSE);
+    pst_word_store(&exchange->memory->is_sleeping, FALSE);
     return TRUE;
 }
 
 gboolean pst_exchange_notify_after(PstExchange *exchange, guint n) {
     PstWorkerMemory *memory = exchange->memory;
-    pst_word_set(&memory->notify_at,
-                 PST_NOTIFY_CHECK | ((exchange->n_finished + n) & PST_ITEM_MASK));
-    return pst_items_between(exchange->n_finished, pst_word_get(&memory->published)) < n;
+    pst_word_store(&memory->notify_at,
+                   PST_NOTIFY_CHECK | ((exchange->n_finished + n) & PST_ITEM_MASK));
+    return pst_items_between(exchange->n_finished, pst_word_load(&memory->published)) < n;
 }

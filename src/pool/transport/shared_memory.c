@@ -196,7 +196,7 @@ static void share_max_memory(SharedMemory *shared) {
     guint64 bytes = shared->setup->max_memory;
     guint32 units = bytes == 0 ? 0 : (guint32)CLAMP(bytes / PST_MEMORY_UNIT, 1, G_MAXUINT32);
     if (units != shared->max_memory_units)
-        pst_word_set(&shared->exchange.memory->max_memory, units);
+        pst_word_store(&shared->exchange.memory->max_memory, units);
     shared->max_memory_units = units;
 }
 

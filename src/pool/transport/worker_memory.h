@@ -16,7 +16,7 @@
 #ifndef PST_POOL_TRANSPORT_WORKER_MEMORY_H
 #define PST_POOL_TRANSPORT_WORKER_MEMORY_H
 
-#include "platform/atomic.h"
+#include "platform/word.h"
 #include "transport.h"
 
 /* The body of WORKER_SETUP, whose one object is the memory. */
@@ -56,19 +56,6 @@ typedef struct {
     guint8 requests[PST_RING_SIZE];
     guint8 results[PST_RING_SIZE];
 } PstWorkerMemory;
-
-static inline guint32 pst_word_get(const guint32 *word) {
-    guint32 value = pst_atomic_load(word);
-    return GUINT32_FROM_LE(value);
-}
-
-static inline void pst_word_set(guint32 *word, guint32 value) {
-    pst_atomic_store(word, GUINT32_TO_LE(value));
-}
-
-static inline gboolean pst_word_swap(guint32 *word, guint32 expected, guint32 value) {
-    return pst_atomic_replace(word, GUINT32_TO_LE(expected), GUINT32_TO_LE(value));
-}
 
 static inline guint32 pst_claim_make(guint32 next, guint32 limit) {
     return PST_CLAIM_CHECK | (limit & PST_ITEM_MASK) << 16 | (next & PST_ITEM_MASK);

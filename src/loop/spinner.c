@@ -1,0 +1,38 @@
+/* A bounded spin, which rests for longer each time that it was in vain. */
+#include "spinner.h"
+
+#include "platform/atomic.h"
+
+/* In microseconds. It outlasts the waking of another process, so that two which answer each other
+ * come to need no sleep. */
+#define SPIN_TIME 50
+#define PAUSES_BETWEEN_LOOKS 8
+#define MOST_MISSES 8
+
+static gboolean spin(const guint32 *word, guint32 value, gint64 deadline) {
+    gint64 end = g_get_monotonic_time() + SPIN_TIME;
+    do {
+        for (int i = 0; i < PAUSES_BETWEEN_LOOKS; i++)
+            pst_atomic_pause();
+        if (pst_atomic_load(word) != value)
+            return TRUE;
+    } while (g_get_monotonic_time() < MIN(end, deadline));
+    return FALSE;
+}
+
+/* Each miss doubles the rest, so spinning costs next to nothing where it is in vain: with a slow
+ * peer, or one that needs this CPU. */
+gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value,
+                          gint64 deadline) {
+    guint32 rest = pst_atomic_load(&spinner->rest);
+    if (rest > 0) {
+        pst_atomic_release(&spinner->rest, rest - 1);
+        return FALSE;
+    }
+    gboolean changed = spin(word, value, deadline);
+    guint32 misses = changed ? 0 : pst_atomic_load(&spinner->misses) + 1;
+    misses = MIN(misses, MOST_MISSES);
+    pst_atomic_release(&spinner->misses, misses);
+    pst_atomic_release(&spinner->rest, (1U << misses) / 2);
+    return changed;
+}

@@ -1,0 +1,18 @@
+/* Spinning briefly on a word of shared memory, to spare both sides a sleep and a wake-up. */
+#ifndef PST_LOOP_SPINNER_H
+#define PST_LOOP_SPINNER_H
+
+#include <glib.h>
+
+/* How well spinning has paid lately. It starts zeroed. Threads may share it, and lose each other's
+ * updates. */
+typedef struct {
+    guint32 misses; /* in a row */
+    guint32 rest;   /* how many more waits go without spinning */
+} PstSpinner;
+
+/* Spins briefly, unless that has not paid of late. TRUE if the word no longer has that value, which
+ * is in the memory's own byte order. */
+gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value, gint64 deadline);
+
+#endif
