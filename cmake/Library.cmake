@@ -4,7 +4,7 @@ include(CheckSymbolExists)
 include(CMakePushCheckState)
 
 set(folders platform src/config src/registry src/codec src/loop src/wire src/ipc src/start
-    src/peer src/process src/pool src/pool/transport src/child)
+    src/peer src/process src/pool src/pool/transport src/pool/nodes src/child)
 if(WIN32)
     list(APPEND folders platform/windows)
 elseif(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT PROCSTART_PORTABLE)

@@ -13,7 +13,7 @@ char *pst_module_pin(const void *address);
 gboolean pst_module_is_program(const void *address);
 
 /* Text that tells builds of the module at address apart, read from the loaded image and not from
- * the file. NULL if the module carries nothing of the kind. */
+ * the file. NULL if the module carries nothing of the kind. NULL as the address is the program. */
 char *pst_module_get_build_id(const void *address);
 
 /* Loads a module for good. MISMATCH, with the loader's reason, if it cannot. */

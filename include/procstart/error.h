@@ -30,6 +30,7 @@ typedef enum {
     PROCSTART_ERROR_CANCELLED,          /* the future or its pool was cancelled */
     PROCSTART_ERROR_CLOSED,             /* the other end, the pool or the result is gone */
     PROCSTART_ERROR_IO,                 /* any other failure of a system call */
+    PROCSTART_ERROR_NODE_LOST,          /* the item's node is gone or silent; since 0.2.0 */
 } ProcstartError;
 
 /** The signal that ended the child that the error is about. It is 0 if none did, for NULL, and for

@@ -21,7 +21,7 @@ static int match_image(struct dl_phdr_info *image, size_t size, void *data) {
     for (int i = 0; i < image->dlpi_phnum; i++) {
         guintptr start = image->dlpi_addr + image->dlpi_phdr[i].p_vaddr;
         if (image->dlpi_phdr[i].p_type == PT_LOAD &&
-            search->address - start < image->dlpi_phdr[i].p_memsz) {
+            (search->address == 0 || search->address - start < image->dlpi_phdr[i].p_memsz)) {
             search->found.dlpi_addr = image->dlpi_addr;
             search->found.dlpi_name = image->dlpi_name;
             search->found.dlpi_phdr = image->dlpi_phdr;

@@ -8,8 +8,13 @@
 #include <procstart/registry.h>
 #include <string.h>
 
+#define DEFAULT_NODE_SECONDS 30
+#define MIN_NODE_SECONDS 0.1
+#define MAX_NODE_SECONDS 1000000
+
 static const char *const names[PST_N_SETTINGS] = {"PROCSTART_METHOD", "PROCSTART_WORKERS",
-                                                  "PROCSTART_DEBUG", "PROCSTART_BACKTRACE"};
+                                                  "PROCSTART_DEBUG", "PROCSTART_BACKTRACE",
+                                                  "PROCSTART_NODE_TIMEOUT"};
 static char *texts[PST_N_SETTINGS];
 static gboolean loaded;
 
@@ -139,4 +144,18 @@ gboolean pst_setting_get_debug(gboolean *on, GError **error) {
 
 gboolean pst_setting_get_backtrace(gboolean *on, GError **error) {
     return get_switch(PST_SETTING_BACKTRACE, on, error);
+}
+
+gboolean pst_setting_get_node_timeout(gint64 *timeout, GError **error) {
+    char *value = get_value(PST_SETTING_NODE_TIMEOUT);
+    char *unit = NULL;
+    double seconds = value != NULL ? g_ascii_strtod(value, &unit) : DEFAULT_NODE_SECONDS;
+    gboolean ok = (unit == NULL || *g_strchug(unit) == '\0' || strcmp(unit, "s") == 0) &&
+                  seconds >= MIN_NODE_SECONDS && seconds <= MAX_NODE_SECONDS;
+    g_free(value);
+    *timeout = ok ? (gint64)(seconds * G_USEC_PER_SEC) : 0;
+    return ok ||
+           refuse(PST_SETTING_NODE_TIMEOUT, "not a number of seconds",
+                  "one from " G_STRINGIFY(MIN_NODE_SECONDS) " to " G_STRINGIFY(MAX_NODE_SECONDS),
+                  error);
 }

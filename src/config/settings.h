@@ -13,6 +13,7 @@ typedef enum {
     PST_SETTING_WORKERS,
     PST_SETTING_DEBUG,
     PST_SETTING_BACKTRACE,
+    PST_SETTING_NODE_TIMEOUT,
     PST_N_SETTINGS,
 } PstSetting;
 
@@ -31,5 +32,8 @@ gboolean pst_setting_get_method(ProcstartMethod *method, GError **error);
 gboolean pst_setting_get_workers(guint *n_workers, GError **error);
 gboolean pst_setting_get_debug(gboolean *on, GError **error);
 gboolean pst_setting_get_backtrace(gboolean *on, GError **error);
+
+/* In microseconds. It has a default. */
+gboolean pst_setting_get_node_timeout(gint64 *timeout, GError **error);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "platform/module.h"
 
+#include <crt_externs.h>
 #include <dlfcn.h>
 #include <mach-o/loader.h>
 
@@ -22,7 +23,8 @@ const char *pst_os_find_module(const void *address) {
 
 char *pst_module_get_build_id(const void *address) {
     const char *name = NULL;
-    const struct mach_header_64 *image = find_image(address, &name);
+    const struct mach_header_64 *image =
+        address != NULL ? find_image(address, &name) : _NSGetMachExecuteHeader();
     if (image == NULL)
         return NULL;
     const char *at = (const char *)(image + 1);
