@@ -2,7 +2,14 @@
 #ifndef PST_LOOP_SPINNER_H
 #define PST_LOOP_SPINNER_H
 
-#include <glib.h>
+#include "platform/object.h"
+
+/* A word that is expected to change. */
+typedef struct {
+    PstObject *memory; /* in which it lies; borrowed */
+    const guint32 *word;
+    guint32 value; /* until then, in the memory's own byte order */
+} PstWatch;
 
 /* How well spinning has paid lately. It starts zeroed. Threads may share it, and lose each other's
  * updates. */

@@ -37,6 +37,8 @@ typedef struct {
     gboolean is_flag_raised;
     gint64 submitted_at;
     guint n_in_burst;
+    gpointer spare_tickets; /* a list; empty while no future is held */
+    guint n_spare_tickets;
 } PstFutures;
 
 struct ProcstartPool {

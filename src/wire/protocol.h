@@ -25,6 +25,7 @@ typedef enum {
     PST_FRAME_MEMORY_CORRUPT, /* with the number of the first item that the worker has not run */
     PST_FRAME_JOURNAL,        /* for this and the next, see journal.h */
     PST_FRAME_LOG,
+    PST_FRAME_BLOCK,      /* memory for a worker's large arguments */
     PST_FRAME_CONNECT,    /* see src/pool/nodes/cluster.h */
     PST_FRAME_NODE_SETUP, /* for this and the next two, see src/pool/nodes/messages.h */
     PST_FRAME_NODE_ORDER,

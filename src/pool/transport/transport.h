@@ -8,6 +8,7 @@
 
 #include "records.h"
 #include "src/loop/log_queue.h"
+#include "src/loop/spinner.h"
 #include "src/peer/death.h"
 #include "src/start/factory.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     guint64 max_memory; /* after an item, a worker with more than this retires; or 0 */
     guint8 *scratch;    /* PST_MAX_OUTSTANDING_BYTES, which any of them may use until it has no more
                            events */
+    gboolean has_spare_cpus; /* for now, so that a worker may spin for its next item */
 } PstWorkerSetup;
 
 typedef struct {
@@ -91,6 +93,10 @@ typedef struct {
      * 0.
      */
     void (*prepare)(PstTransport *transport, guint n_awaited, PstWaitSet *set);
+
+    /* Names a word that changes when an item finishes, for a waiter to spin on. It is NULL unless
+     * the transport shares memory with its worker. */
+    void (*watch)(PstTransport *transport, PstWatch *watch);
 
     /* Lets an idle worker close its resources and exit. */
     void (*dismiss)(PstTransport *transport);
