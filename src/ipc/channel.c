@@ -11,12 +11,6 @@
 #define WANTED_SIZE PST_QUEUE_REGION_SIZE(PST_QUEUE_MOST_BYTES)
 #define LEAST_SIZE PST_QUEUE_REGION_SIZE(PST_QUEUE_LEAST_BYTES)
 
-/* In microseconds. It outlasts the waking of another process, so that two which answer each other
- * come to need no sleep. */
-#define SPIN_TIME 50
-#define PAUSES_BETWEEN_LOOKS 8
-#define MOST_MISSES 8
-
 static ProcstartChannel *channel_new(PstObject *link, PstRegion *region, guint side) {
     ProcstartChannel *channel = g_new0(ProcstartChannel, 1);
     channel->refs = 1;
@@ -149,32 +143,4 @@ gboolean pst_channel_judge(PstIo io, const char *awaited, GError **error) {
         g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_CLOSED,
                             "Every copy of the channel's other end is closed.");
     return io == PST_IO_DONE;
-}
-
-static gboolean spin(const guint32 *word, guint32 value, gint64 deadline) {
-    gint64 end = g_get_monotonic_time() + SPIN_TIME;
-    do {
-        for (int i = 0; i < PAUSES_BETWEEN_LOOKS; i++)
-            pst_atomic_pause();
-        if (pst_atomic_load(word) != value)
-            return TRUE;
-    } while (g_get_monotonic_time() < MIN(end, deadline));
-    return FALSE;
-}
-
-/* Each miss doubles the rest, so spinning costs next to nothing where it is in vain: with a slow
- * peer, or one that needs this CPU. */
-gboolean pst_spinner_await_change(PstSpinner *spinner, const guint32 *word, guint32 value,
-                                  gint64 deadline) {
-    guint32 rest = pst_atomic_load(&spinner->rest);
-    if (rest > 0) {
-        pst_atomic_release(&spinner->rest, rest - 1);
-        return FALSE;
-    }
-    gboolean changed = spin(word, value, deadline);
-    guint32 misses = changed ? 0 : pst_atomic_load(&spinner->misses) + 1;
-    misses = MIN(misses, MOST_MISSES);
-    pst_atomic_release(&spinner->misses, misses);
-    pst_atomic_release(&spinner->rest, (1U << misses) / 2);
-    return changed;
 }

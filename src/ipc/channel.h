@@ -6,6 +6,7 @@
 #define PST_IPC_CHANNEL_H
 
 #include "queue.h"
+#include "src/loop/spinner.h"
 
 #include <procstart/objects.h>
 
@@ -29,12 +30,6 @@ typedef struct {
 } PstEnvelope;
 G_STATIC_ASSERT(sizeof(PstEnvelope) == 24);
 
-/* How well spinning has paid lately. Threads share it, and may lose each other's updates. */
-typedef struct {
-    guint32 misses; /* in a row */
-    guint32 rest;   /* how many more waits go without spinning */
-} PstSpinner;
-
 struct ProcstartChannel {
     gint refs;
     guint side; /* the direction that it receives from */
@@ -51,9 +46,5 @@ gboolean pst_channel_check_usable(ProcstartChannel *channel, GError **error);
 
 /* Sets the error for AGAIN, which means that the time is up, and for CLOSED. TRUE for DONE. */
 gboolean pst_channel_judge(PstIo io, const char *awaited, GError **error);
-
-/* Spins briefly, unless that has not paid of late. TRUE if the word no longer has that value. */
-gboolean pst_spinner_await_change(PstSpinner *spinner, const guint32 *word, guint32 value,
-                                  gint64 deadline);
 
 #endif

@@ -176,7 +176,7 @@ static void spin_while_empty(ProcstartChannel *channel, gint64 deadline) {
         return;
     guint32 tail = pst_atomic_load(&queue->state->tail);
     if (pst_queue_count_used(queue) == 0)
-        pst_spinner_await_change(&channel->for_messages, &queue->state->tail, tail, deadline);
+        pst_spinner_wait(&channel->for_messages, &queue->state->tail, tail, deadline);
 }
 
 gboolean procstart_channel_receive_full(ProcstartChannel *channel, const ProcstartType *type,

@@ -58,7 +58,7 @@ static gboolean await_progress(Sending *sending, guint32 head, gint64 deadline) 
         return FALSE;
     if (sending->waiting_since == 0)
         sending->waiting_since = now;
-    if (pst_spinner_await_change(&sending->channel->for_room, &state->head, head, deadline))
+    if (pst_spinner_wait(&sending->channel->for_room, &state->head, head, deadline))
         return TRUE;
     guint32 round = pst_sleepers_enlist(&state->room);
     if (get_head(sending) == head)

@@ -15,7 +15,7 @@ void pst_queue_attach(PstQueue *queue, PstRegion *region, guint direction, PstOb
 
 void pst_queue_format(PstQueue *queue) {
     pst_sleepers_init(&queue->state->room);
-    pst_word_set(&queue->state->magic, PST_QUEUE_MAGIC);
+    pst_word_release(&queue->state->magic, PST_QUEUE_MAGIC);
 }
 
 PstIo pst_queue_fail_overwritten(GError **error) {
@@ -38,18 +38,19 @@ gboolean pst_queue_reserve_more(PstQueue *queue, guint32 size, GError **error) {
 }
 
 guint32 pst_queue_count_used(const PstQueue *queue) {
-    guint32 head = pst_word_get(&queue->state->head);
-    return pst_queue_get_distance(head, pst_word_get(&queue->state->tail));
+    guint32 head = pst_word_load(&queue->state->head);
+    return pst_queue_get_distance(head, pst_word_load(&queue->state->tail));
 }
 
 gboolean pst_queue_has_known_record(const PstQueue *queue) {
-    guint32 head = pst_word_get(&queue->state->head);
-    return pst_queue_get_distance(head, pst_word_get(&queue->state->known_tail)) != 0;
+    guint32 head = pst_word_load(&queue->state->head);
+    return pst_queue_get_distance(head, pst_word_load(&queue->state->known_tail)) != 0;
 }
 
 gboolean pst_queue_is_staging(const PstQueue *queue) {
-    guint32 staged = pst_word_get(&queue->state->staged);
-    return pst_tail_get_batch(staged) == pst_tail_get_next_batch(pst_word_get(&queue->state->tail));
+    guint32 staged = pst_word_load(&queue->state->staged);
+    return pst_tail_get_batch(staged) ==
+           pst_tail_get_next_batch(pst_word_load(&queue->state->tail));
 }
 
 gboolean pst_queue_mark_polled(PstQueue *queue) {
@@ -57,13 +58,13 @@ gboolean pst_queue_mark_polled(PstQueue *queue) {
 }
 
 gboolean pst_queue_holds(const PstQueue *queue, guint32 end) {
-    guint32 distance = pst_queue_get_distance(pst_word_get(&queue->state->head), end);
+    guint32 distance = pst_queue_get_distance(pst_word_load(&queue->state->head), end);
     return distance > 0 && distance <= queue->capacity;
 }
 
 void pst_queue_close_batch(PstQueue *queue) {
     /* If this fails, a send is under way, and the next one will ask the link soon enough. */
-    guint32 tail = pst_word_get(&queue->state->tail);
+    guint32 tail = pst_word_load(&queue->state->tail);
     (void)pst_word_replace(&queue->state->tail, tail, tail & ~PST_BATCH_OPEN);
 }
 

@@ -2,6 +2,7 @@
 #ifndef PST_IPC_QUEUE_INTERNAL_H
 #define PST_IPC_QUEUE_INTERNAL_H
 
+#include "platform/word.h"
 #include "queue.h"
 
 #include <string.h>
@@ -24,19 +25,6 @@
 #define PST_RECORD_HEADER 16u
 #define PST_RECORD_ALIGNMENT 16u
 
-static inline guint32 pst_word_get(const guint32 *word) {
-    guint32 value = pst_atomic_load(word);
-    return GUINT32_FROM_LE(value);
-}
-
-static inline void pst_word_set(guint32 *word, guint32 value) {
-    pst_atomic_release(word, GUINT32_TO_LE(value));
-}
-
-static inline gboolean pst_word_replace(guint32 *word, guint32 old, guint32 value) {
-    return pst_atomic_replace(word, GUINT32_TO_LE(old), GUINT32_TO_LE(value));
-}
-
 static inline guint32 pst_tail_get_batch(guint32 tail) {
     return tail >> PST_BATCH_SHIFT & PST_BATCH_MASK;
 }
@@ -56,7 +44,7 @@ static inline guint32 pst_queue_get_distance(guint32 from, guint32 to) {
 
 static inline guint32 pst_queue_get_offset(const PstQueue *queue, guint32 position) {
     /* It is aligned whatever the words hold, so a header never wraps round the ring's end. */
-    return (position - pst_word_get(&queue->state->origin)) &
+    return (position - pst_word_load(&queue->state->origin)) &
            (queue->capacity - PST_RECORD_ALIGNMENT);
 }
 

@@ -47,14 +47,14 @@ static PstIo skip_to_token(PstQueue *queue, guint32 batch, GError **error) {
  * write to the link. Only if it is thorough does it also look at what else the link holds. */
 static PstIo settle(PstQueue *queue, guint32 head, gboolean thorough, GError **error) {
     PstQueueState *state = queue->state;
-    guint32 tail = pst_word_get(&state->tail);
+    guint32 tail = pst_word_load(&state->tail);
     if (pst_queue_get_distance(head, tail) != 0 ||
         ((tail & PST_BATCH_OPEN) && !pst_word_replace(&state->tail, tail, tail & ~PST_BATCH_OPEN)))
         return PST_IO_DONE;
 
     /* In this order, being killed in between leaves a token too many, which does no harm. */
-    guint32 reached = pst_word_get(&state->reached);
-    pst_word_set(&state->reached, reached & ~TOKEN_UNREAD);
+    guint32 reached = pst_word_load(&state->reached);
+    pst_word_release(&state->reached, reached & ~TOKEN_UNREAD);
     if ((reached & TOKEN_UNREAD) && drop_token(queue, error) == PST_IO_FAILED)
         return PST_IO_FAILED;
     if (!thorough)
@@ -62,7 +62,7 @@ static PstIo settle(PstQueue *queue, guint32 head, gboolean thorough, GError **e
 
     tail &= ~PST_BATCH_OPEN;
     PstIo io = skip_to_token(queue, pst_tail_get_next_batch(tail), error);
-    guint32 staged = pst_word_get(&state->staged);
+    guint32 staged = pst_word_load(&state->staged);
     if (io == PST_IO_DONE && pst_tail_get_batch(staged) == pst_tail_get_next_batch(tail))
         (void)pst_word_replace(&state->tail, tail, staged);
     return io;
@@ -71,11 +71,11 @@ static PstIo settle(PstQueue *queue, guint32 head, gboolean thorough, GError **e
 /* How many bytes are known to wait. The tail is read only when there are none, which spares the
  * sender its cache line. */
 static guint32 count_waiting(PstQueueState *state, guint32 head) {
-    guint32 waiting = pst_queue_get_distance(head, pst_word_get(&state->known_tail));
+    guint32 waiting = pst_queue_get_distance(head, pst_word_load(&state->known_tail));
     if (waiting != 0)
         return waiting;
-    guint32 tail = pst_word_get(&state->tail);
-    pst_word_set(&state->known_tail, tail);
+    guint32 tail = pst_word_load(&state->tail);
+    pst_word_release(&state->known_tail, tail);
     return pst_queue_get_distance(head, tail);
 }
 
@@ -101,7 +101,7 @@ static PstIo read_header(PstQueue *queue, guint32 head, guint32 waiting, PstReco
  * read only once. If one is left with no objects, a process died while it sent or took them. */
 static PstIo reach_batch(PstQueue *queue, const PstRecord *record, GPtrArray **objects,
                          GError **error) {
-    guint32 before = pst_word_get(&queue->state->reached);
+    guint32 before = pst_word_load(&queue->state->reached);
     if (G_LIKELY(record->batch == (before & PST_BATCH_MASK)))
         return PST_IO_DONE;
     PstIo io = record->n_objects > 0 || (before & TOKEN_UNREAD)
@@ -109,15 +109,15 @@ static PstIo reach_batch(PstQueue *queue, const PstRecord *record, GPtrArray **o
                    : PST_IO_DONE;
     if (io != PST_IO_DONE)
         return io == PST_IO_FAILED ? io : pst_queue_fail_overwritten(error);
-    pst_word_set(&queue->state->reached,
-                 record->batch | (record->n_objects == 0 ? TOKEN_UNREAD : 0));
+    pst_word_release(&queue->state->reached,
+                     record->batch | (record->n_objects == 0 ? TOKEN_UNREAD : 0));
     if (record->n_objects == 0)
         return PST_IO_DONE;
 
     GError *loss = NULL;
     io = take_token(queue, record->n_objects, objects, error, &loss);
     if (io != PST_IO_DONE) {
-        pst_word_set(&queue->state->reached, before);
+        pst_word_release(&queue->state->reached, before);
     } else if (loss != NULL) {
         pst_queue_finish(queue, record);
         g_propagate_error(error, loss);
@@ -130,9 +130,9 @@ PstIo pst_queue_open(PstQueue *queue, gboolean thorough, PstRecord *record, GPtr
                      GError **error) {
     *objects = NULL;
     for (int turn = 0; turn < MAX_TURNS; turn++) {
-        if (pst_word_get(&queue->state->magic) != PST_QUEUE_MAGIC)
+        if (pst_word_load(&queue->state->magic) != PST_QUEUE_MAGIC)
             break;
-        guint32 head = pst_word_get(&queue->state->head);
+        guint32 head = pst_word_load(&queue->state->head);
         guint32 waiting = count_waiting(queue->state, head);
         PstIo io = waiting == 0 ? settle(queue, head, thorough, error)
                                 : read_header(queue, head, waiting, record, error);
@@ -164,12 +164,12 @@ void pst_queue_finish(PstQueue *queue, const PstRecord *record) {
     pst_atomic_store(&state->head, GUINT32_TO_LE(head));
 
     /* Senders sleep on until there is enough room to be worth their waking. */
-    if (pst_queue_get_distance(head, pst_word_get(&state->known_tail)) <= queue->capacity / 2)
+    if (pst_queue_get_distance(head, pst_word_load(&state->known_tail)) <= queue->capacity / 2)
         pst_sleepers_wake(&state->room);
-    if (pst_word_get(&state->polled))
+    if (pst_word_load(&state->polled))
         settle(queue, head, FALSE, NULL);
 }
 
 void pst_queue_tidy_link(PstQueue *queue) {
-    settle(queue, pst_word_get(&queue->state->head), TRUE, NULL);
+    settle(queue, pst_word_load(&queue->state->head), TRUE, NULL);
 }

@@ -8,13 +8,13 @@
 /* The receivers may be asleep. A token of any kind makes them look, and find the damage too. */
 static PstIo raise_alarm(PstQueue *queue, GError **error) {
     gsize moved;
-    pst_word_set(&queue->state->magic, 0);
+    pst_word_release(&queue->state->magic, 0);
     pst_link_write(queue->link, &(PstSpan){"", 1}, 1, NULL, 0, &moved, NULL);
     return pst_queue_fail_overwritten(error);
 }
 
 static gboolean is_closed(PstQueue *queue) {
-    if (!(pst_word_get(&queue->state->tail) & PST_BATCH_OPEN) ||
+    if (!(pst_word_load(&queue->state->tail) & PST_BATCH_OPEN) ||
         g_get_monotonic_time() - queue->checked_at < CHECK_INTERVAL)
         return FALSE;
     if (pst_link_is_closed(queue->link))
@@ -37,8 +37,8 @@ static PstIo announce(PstQueue *queue, guint32 tail, guint32 staged, PstObject *
 
 /* A sender died after it staged a tail. Its record is complete, but its token may be missing. */
 static PstIo finish_for_the_dead(PstQueue *queue, GError **error) {
-    guint32 tail = pst_word_get(&queue->state->tail);
-    guint32 staged = pst_word_get(&queue->state->staged);
+    guint32 tail = pst_word_load(&queue->state->tail);
+    guint32 staged = pst_word_load(&queue->state->staged);
     if (G_LIKELY(pst_tail_get_batch(staged) != pst_tail_get_next_batch(tail)))
         return PST_IO_DONE;
     return announce(queue, tail, staged, NULL, 0, error);
@@ -48,26 +48,26 @@ static PstIo finish_for_the_dead(PstQueue *queue, GError **error) {
  * An empty ring then starts again at its first byte: a channel that keeps up touches one page. */
 static PstIo find_room(PstQueue *queue, PstRecord *record, GError **error) {
     PstQueueState *state = queue->state;
-    guint32 used = pst_queue_get_distance(pst_word_get(&state->known_head), record->position);
+    guint32 used = pst_queue_get_distance(pst_word_load(&state->known_head), record->position);
     record->offset = pst_queue_get_offset(queue, record->position);
     if (used + record->span <= queue->capacity &&
         record->offset % PST_QUEUE_STRETCH + record->span < PST_QUEUE_STRETCH)
         return PST_IO_DONE;
 
-    guint32 head = pst_word_get(&state->head);
+    guint32 head = pst_word_load(&state->head);
     used = pst_queue_get_distance(head, record->position);
     if (used > queue->capacity)
         return raise_alarm(queue, error);
-    pst_word_set(&state->known_head, head);
+    pst_word_release(&state->known_head, head);
     if (used == 0) {
-        pst_word_set(&state->origin, record->position);
+        pst_word_release(&state->origin, record->position);
         record->offset = 0;
     }
     return used + record->span <= queue->capacity ? PST_IO_DONE : PST_IO_AGAIN;
 }
 
 PstIo pst_queue_begin(PstQueue *queue, PstRecord *record, guint32 least_span, GError **error) {
-    if (pst_word_get(&queue->state->magic) != PST_QUEUE_MAGIC)
+    if (pst_word_load(&queue->state->magic) != PST_QUEUE_MAGIC)
         return raise_alarm(queue, error);
     if (is_closed(queue))
         return PST_IO_CLOSED;
@@ -77,7 +77,7 @@ PstIo pst_queue_begin(PstQueue *queue, PstRecord *record, guint32 least_span, GE
 
     guint32 span = MAX(PST_RECORD_HEADER + record->size, least_span);
     record->span = (span + PST_RECORD_ALIGNMENT - 1) & ~(PST_RECORD_ALIGNMENT - 1);
-    record->position = pst_word_get(&queue->state->tail) & PST_POSITION_MASK;
+    record->position = pst_word_load(&queue->state->tail) & PST_POSITION_MASK;
     io = find_room(queue, record, error);
     if (io == PST_IO_AGAIN && pst_link_is_closed(queue->link))
         return PST_IO_CLOSED;
@@ -107,7 +107,7 @@ static guint32 write_header(PstQueue *queue, const PstRecord *record, guint32 ba
 PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *const *objects,
                        GError **error) {
     PstQueueState *state = queue->state;
-    guint32 tail = pst_word_get(&state->tail);
+    guint32 tail = pst_word_load(&state->tail);
     if ((tail & PST_BATCH_OPEN) && record->n_objects == 0 &&
         pst_word_replace(&state->tail, tail, write_header(queue, record, pst_tail_get_batch(tail))))
         return PST_IO_DONE;
@@ -116,9 +116,9 @@ PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *cons
     pst_queue_close_batch(queue);
     tail &= ~PST_BATCH_OPEN;
     guint32 staged = write_header(queue, record, pst_tail_get_next_batch(tail));
-    pst_word_set(&state->staged, staged);
+    pst_word_release(&state->staged, staged);
     PstIo io = announce(queue, tail, staged, objects, record->n_objects, error);
     if (io != PST_IO_DONE)
-        pst_word_set(&state->staged, tail);
+        pst_word_release(&state->staged, tail);
     return io;
 }

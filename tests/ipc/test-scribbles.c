@@ -52,7 +52,7 @@ TEST(a_sender_that_finds_damage_wakes_the_receivers_to_it) {
     GThread *receiver = g_thread_new("receiver", receive_error, pair.far);
 
     g_usleep(10000);
-    pst_word_set(&pair.far->in.state->tail, PST_BATCH_OPEN | PST_POSITION_MASK / 2);
+    pst_word_release(&pair.far->in.state->tail, PST_BATCH_OPEN | PST_POSITION_MASK / 2);
     ck_assert(!procstart_channel_send(pair.near, none, NULL, -1, NULL));
     GError *error = g_thread_join(receiver);
     ASSERT_ERROR(&error, PROCSTART_ERROR_BAD_MESSAGE, "overwritten");
