@@ -39,7 +39,7 @@ static gint64 get_cpu_ms(void) {
     GetProcessTimes(GetCurrentProcess(), &created, &ended, &kernel, &user);
     return ((gint64)kernel.dwLowDateTime + user.dwLowDateTime) / 10000;
 #else
-    return (gint64)clock() / (CLOCKS_PER_SEC / 1000);
+    return (gint64)clock() * 1000 / CLOCKS_PER_SEC;
 #endif
 }
 
