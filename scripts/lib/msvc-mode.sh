@@ -8,6 +8,9 @@ install_msvc_headers() {
     rm "$prefix"/include/msvcrt/{unistd,dirent}.h # Microsoft has neither
     cat "$root/scripts/lib/msvc/missing.h" >>"$prefix/include/windows/windows.h"
     cp "$root/scripts/lib/msvc/intrin.h" "$prefix/include/msvcrt"
+    # As for cl, it is the compiler's own, and calls this function of the C runtime.
+    printf '%s\n' 'int __cdecl _setjmp(jmp_buf);' \
+        '#pragma comment(linker, "/alternatename:_setjmp=__intrinsic_setjmp")' >>"$prefix/include/msvcrt/setjmp.h"
     echo '#include <winsock2.h>' >"$prefix/include/windows/WinSock2.h"
 }
 
