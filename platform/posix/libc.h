@@ -20,7 +20,13 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): only some h
 #include <stdio_ext.h>
 #include <sys/auxv.h>
 #define PST_DISCARD_BUFFER(stream) __fpurge(stream)
+#ifdef __GLIBC__ /* A worker asks after each item. glibc keeps the layout of FILE for good. */
+#define PST_MAY_HOLD_OUTPUT(stream)                                                                \
+    ((stream)->_mode > 0 ? __fpending(stream) != 0                                                 \
+                         : (stream)->_IO_write_ptr != (stream)->_IO_write_base)
+#else
 #define PST_MAY_HOLD_OUTPUT(stream) (__fpending(stream) != 0)
+#endif
 #define PST_IS_SET_UID() (getauxval(AT_SECURE) != 0)
 #define PST_OPEN_FDS "/proc/self/fd"
 #else

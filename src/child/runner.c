@@ -31,12 +31,7 @@ void pst_runner_init(PstRunner *runner, const ProcstartTask *task, gboolean is_c
     runner->result = allocate(runner->output);
 }
 
-PST_PER_ITEM gboolean pst_runner_run(PstRunner *runner, const PstSource *source, PstEncoded *out,
-                                     GError **error) {
-    *runner->stage = PST_STAGE_DECODING_ARGUMENT;
-    if (!pst_decode(runner->input, source, runner->flags, runner->arg, error))
-        return FALSE;
-
+PST_PER_ITEM gboolean pst_runner_invoke(PstRunner *runner, GError **error) {
     *runner->stage = PST_STAGE_RUNNING;
     GError *failure = NULL;
     gboolean ok = pst_task_invoke(runner->task, runner->arg, runner->result, &failure);
@@ -50,6 +45,15 @@ PST_PER_ITEM gboolean pst_runner_run(PstRunner *runner, const PstSource *source,
     }
     if (failure != NULL)
         g_error_free(failure);
+    return TRUE;
+}
+
+PST_PER_ITEM gboolean pst_runner_run(PstRunner *runner, const PstSource *source, PstEncoded *out,
+                                     GError **error) {
+    *runner->stage = PST_STAGE_DECODING_ARGUMENT;
+    if (!pst_decode(runner->input, source, runner->flags, runner->arg, error) ||
+        !pst_runner_invoke(runner, error))
+        return FALSE;
 
     *runner->stage = PST_STAGE_ENCODING_RESULT;
     return out == NULL ||

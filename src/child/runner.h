@@ -26,4 +26,7 @@ gboolean pst_runner_run(PstRunner *runner, const PstSource *source, PstEncoded *
                         GError **error);
 void pst_runner_reset(PstRunner *runner, const PstSource *source);
 
+/* Only the middle of a run, for a caller that fills arg and reads result by itself. */
+gboolean pst_runner_invoke(PstRunner *runner, GError **error);
+
 #endif

@@ -2,6 +2,7 @@
 #include "src/pool/transport/worker_memory.h"
 
 #include "entry.h"
+#include "number_loop.h"
 #include "platform/memory.h"
 #include "platform/resident.h"
 #include "platform/self.h"
@@ -11,6 +12,7 @@
 typedef struct {
     PstFrame description;
     PstRunner runner; /* its task is NULL until the first item */
+    PstNumberTask numbers;
 } Definition;
 
 typedef struct {
@@ -18,11 +20,10 @@ typedef struct {
     PstWorkerMemory *memory;
     GPtrArray *definitions; /* by the task's number */
     PstFrame out_of_line;   /* an argument that came as a frame; its kind is 0 if there is none */
-    guint32 next;
-    guint32 request_offset;
-    guint32 result_offset;
-    guint32 room_until; /* results fit up to this offset, as far as we know */
-    guint8 *unwrapped;  /* a request that went round the end of the ring */
+    const PstNumberTask *numbers; /* the last task, if it takes and gives a number */
+    PstSpinner spinner;
+    PstWorkerPosition at;
+    guint8 *unwrapped; /* a request that went round the end of the ring */
     guint8 *result_room;
     guint64 inherited_memory; /* a copy shares this much with its parent, and it does not count */
     struct { /* its argument, and the frame that this may point into, last as long as the worker */
@@ -39,33 +40,32 @@ static void tell_parent(Worker *worker, PstFrameKind kind) {
 
 /* Our own count is still good, and lets the parent run the rest elsewhere. */
 G_GNUC_NORETURN static void report_corruption(Worker *worker) {
-    pst_count_add(&worker->parent->outbox, PST_FRAME_MEMORY_CORRUPT, worker->next);
+    pst_count_add(&worker->parent->outbox, PST_FRAME_MEMORY_CORRUPT, worker->at.next);
     pst_parent_flush(worker->parent);
     pst_self_exit(1);
 }
 
 static inline guint32 read_claim(Worker *worker) {
     guint32 claim = pst_word_load(&worker->memory->claim);
-    if (claim != pst_claim_make(worker->next, pst_claim_get_limit(claim)) ||
-        pst_items_between(worker->next, pst_claim_get_limit(claim)) > PST_MAX_OUTSTANDING)
+    if (!pst_claim_is_sound(claim, worker->at.next))
         report_corruption(worker);
     return claim;
 }
 
 static gboolean has_items(Worker *worker) {
-    return pst_items_between(worker->next, read_claim(worker) >> 16) > 0;
+    return pst_items_between(worker->at.next, read_claim(worker) >> 16) > 0;
 }
 
-static gboolean claim_item(Worker *worker) {
+PST_ALWAYS_INLINE static inline gboolean claim_item(Worker *worker) {
     *(volatile guint8 *)&worker->memory->stage = PST_STAGE_DECODING_ARGUMENT;
     guint32 claim;
     do {
         claim = read_claim(worker);
-        if (pst_items_between(worker->next, pst_claim_get_limit(claim)) == 0)
+        if (pst_items_between(worker->at.next, pst_claim_get_limit(claim)) == 0)
             return FALSE;
     } while (!pst_word_replace(&worker->memory->claim, claim,
-                               pst_claim_make(worker->next + 1, pst_claim_get_limit(claim))));
-    worker->next++;
+                               pst_claim_make(worker->at.next + 1, pst_claim_get_limit(claim))));
+    worker->at.next++;
     return TRUE;
 }
 
@@ -75,6 +75,8 @@ static void read_frame(Worker *worker) {
     if (frame.kind == PST_FRAME_TASK) {
         Definition *definition = g_new0(Definition, 1);
         definition->description = frame;
+        definition->numbers =
+            (PstNumberTask){.runner = &definition->runner, .tag = worker->definitions->len};
         g_ptr_array_add(worker->definitions, definition);
     } else if (frame.kind == PST_FRAME_VALUE) {
         worker->out_of_line = frame;
@@ -99,62 +101,76 @@ static void sleep_until(Worker *worker, gboolean (*can_go_on)(Worker *)) {
 static gboolean has_room(Worker *worker) {
     read_claim(worker);
     guint32 used =
-        (worker->result_offset - pst_word_load(&worker->memory->consumed)) & PST_OFFSET_MASK;
+        (worker->at.result_offset - pst_word_load(&worker->memory->consumed)) & PST_OFFSET_MASK;
     if (used > PST_RING_SIZE)
         report_corruption(worker);
-    worker->room_until = worker->result_offset + (PST_RING_SIZE - used);
+    worker->at.room_until = worker->at.result_offset + (PST_RING_SIZE - used);
     return PST_RING_SIZE - used >= PST_MAX_RECORD;
 }
 
 /* A result is encoded straight into the ring where that has room in one piece. */
 static guint8 *choose_place(Worker *worker) {
-    guint32 at = worker->result_offset % PST_RING_SIZE;
+    guint32 at = worker->at.result_offset % PST_RING_SIZE;
     gboolean fits =
         at <= PST_RING_SIZE - PST_MAX_RECORD &&
-        (worker->room_until - worker->result_offset >= PST_MAX_RECORD || has_room(worker));
+        (worker->at.room_until - worker->at.result_offset >= PST_MAX_RECORD || has_room(worker));
     return fits ? worker->memory->results + at : worker->result_room;
+}
+
+static void spin_for_items(Worker *worker) {
+    if (pst_word_load(&worker->memory->may_spin))
+        pst_spinner_wait(&worker->spinner, &worker->memory->claim,
+                         GUINT32_TO_LE(pst_claim_make(worker->at.next, worker->at.next)),
+                         PST_NEVER);
 }
 
 static void publish(Worker *worker, guint8 *record, gsize size) {
     PstWorkerMemory *memory = worker->memory;
     guint length = PST_RECORD_HEADER + (size == PST_OUT_OF_LINE ? 0 : (guint)size);
     read_claim(worker); /* the task may have scribbled */
-    pst_record_set_size(record, size);
-    pst_record_set_tag(record, (worker->next - 1) & PST_ITEM_MASK);
-    if (record != memory->results + worker->result_offset % PST_RING_SIZE) {
-        if (worker->room_until - worker->result_offset < length && !has_room(worker)) {
+    pst_record_set_header(
+        record, pst_record_make_header((guint)size, (worker->at.next - 1) & PST_ITEM_MASK));
+    if (record != memory->results + worker->at.result_offset % PST_RING_SIZE) {
+        if (worker->at.room_until - worker->at.result_offset < length && !has_room(worker)) {
             tell_parent(worker, PST_FRAME_WAKE);
             sleep_until(worker, has_room);
         }
-        pst_ring_put(memory->results, worker->result_offset, record, length);
+        pst_ring_put(memory->results, worker->at.result_offset, record, length);
     }
-    worker->result_offset += length;
-    pst_word_store(&memory->published, pst_published_make(worker->next, worker->result_offset));
+    worker->at.result_offset += length;
+    pst_word_release(&memory->published,
+                     pst_published_make(worker->at.next, worker->at.result_offset));
 }
 
-static void notify_if_asked(Worker *worker) {
+/* The look may overtake the publishing before it, and so miss a request that crosses with that. The
+ * parent looks at a worker with more items at every tick, and confirm_results() covers the last. */
+PST_ALWAYS_INLINE static inline void notify_if_asked(Worker *worker) {
     PstWorkerMemory *memory = worker->memory;
     guint32 notify_at = pst_word_load(&memory->notify_at);
-    gboolean is_early = (notify_at & ~PST_ITEM_MASK) == PST_NOTIFY_CHECK &&
-                        pst_items_between(notify_at, worker->next) > PST_MAX_OUTSTANDING;
-    if (notify_at != PST_NOTIFY_NEVER && !is_early) {
+    if (pst_notify_is_due(notify_at, worker->at.next)) {
         pst_word_replace(&memory->notify_at, notify_at, PST_NOTIFY_NEVER);
         tell_parent(worker, PST_FRAME_WAKE);
     }
 }
 
+static void confirm_results(Worker *worker) {
+    pst_word_store(&worker->memory->published,
+                   pst_published_make(worker->at.next, worker->at.result_offset));
+    notify_if_asked(worker);
+}
+
 /* Returns the task's number. */
 static guint take_request(Worker *worker, PstSource *source) {
     const guint8 *ring = worker->memory->requests;
-    const guint8 *record = ring + worker->request_offset % PST_RING_SIZE;
+    const guint8 *record = ring + worker->at.request_offset % PST_RING_SIZE;
     gsize to_end = (gsize)(ring + PST_RING_SIZE - record);
     if (to_end < PST_RECORD_HEADER || to_end < pst_record_get_length(record)) {
-        pst_ring_get(ring, worker->request_offset, worker->unwrapped, PST_MAX_RECORD);
+        pst_ring_get(ring, worker->at.request_offset, worker->unwrapped, PST_MAX_RECORD);
         record = worker->unwrapped;
     }
     if (pst_record_get_length(record) > PST_MAX_RECORD)
         report_corruption(worker);
-    worker->request_offset += pst_record_get_length(record);
+    worker->at.request_offset += pst_record_get_length(record);
 
     guint task = pst_record_get_tag(record);
     gboolean out_of_line = pst_record_get_size(record) == PST_OUT_OF_LINE;
@@ -166,21 +182,35 @@ static guint take_request(Worker *worker, PstSource *source) {
     return task;
 }
 
-static PstRunner *get_runner(Worker *worker, guint number, GError **error) {
-    Definition *definition = g_ptr_array_index(worker->definitions, number);
-    if (definition->runner.task != NULL)
-        return &definition->runner;
-
+static gboolean resolve(Worker *worker, Definition *definition, GError **error) {
+    guint64 size_limit = worker->parent->hello.size_limit;
     worker->memory->stage = PST_STAGE_STARTING;
     const ProcstartTask *task = pst_task_resolve(definition->description.body.data,
                                                  definition->description.body.size, error);
     if (task == NULL)
-        return NULL;
+        return FALSE;
     /* The worker has the memory of the pool's start, in which a later address would mean nothing.
      */
-    pst_runner_init(&definition->runner, task, FALSE, worker->parent->hello.size_limit,
-                    &worker->memory->stage);
+    pst_runner_init(&definition->runner, task, FALSE, size_limit, &worker->memory->stage);
+    definition->numbers.arg = pst_number_layout_for(definition->runner.input, size_limit);
+    definition->numbers.result = pst_number_layout_for(definition->runner.output, size_limit);
+    return TRUE;
+}
+
+static PstRunner *get_runner(Worker *worker, guint number, GError **error) {
+    Definition *definition = g_ptr_array_index(worker->definitions, number);
+    if (definition->runner.task == NULL && !resolve(worker, definition, error))
+        return NULL;
+    gboolean is_of_numbers =
+        definition->numbers.arg.width != 0 && definition->numbers.result.width != 0;
+    worker->numbers = is_of_numbers ? &definition->numbers : NULL;
     return &definition->runner;
+}
+
+/* Takes the failure. */
+static void send_failure(Worker *worker, GError *failure) {
+    pst_parent_send_failure(worker->parent, (PstStage)worker->memory->stage, failure);
+    g_error_free(failure);
 }
 
 static void send_out_of_line(Worker *worker, const PstEncoded *record) {
@@ -190,6 +220,12 @@ static void send_out_of_line(Worker *worker, const PstEncoded *record) {
     for (guint i = 0; value.borrowed != NULL && i < value.borrowed->len; i++)
         g_array_index(value.borrowed, PstBorrowedSpan, i).offset -= PST_RECORD_HEADER;
     pst_parent_send_result(worker->parent, &value);
+}
+
+/* Returns the size of the value. */
+static gsize put_number(const PstNumberTask *task, guint8 *record) {
+    pst_number_record_put(task->result, record, 0, task->runner->result);
+    return task->result.length - PST_RECORD_HEADER;
 }
 
 static void run_item(Worker *worker) {
@@ -206,10 +242,11 @@ static void run_item(Worker *worker) {
         .data = choose_place(worker), .size = PST_RECORD_HEADER, .capacity = PST_MAX_RECORD};
     gsize size = PST_OUT_OF_LINE;
     if (runner == NULL || !pst_runner_run(runner, &source, &record, &failure)) {
-        pst_parent_send_failure(worker->parent, (PstStage)worker->memory->stage, failure);
-        g_error_free(failure);
+        send_failure(worker, failure);
     } else if (pst_record_must_go_out_of_line(&record)) {
         send_out_of_line(worker, &record);
+    } else if (worker->numbers != NULL) { /* like its neighbours, which are read together */
+        size = put_number(worker->numbers, record.data);
     } else {
         size = record.size - PST_RECORD_HEADER;
     }
@@ -225,6 +262,25 @@ static void run_item(Worker *worker) {
         pst_encoded_clear(&record);
 }
 
+/* Runs the claimed item, and perhaps many more. FALSE if it leaves one that is only claimed. */
+static gboolean run_numbers(Worker *worker) {
+    const PstNumberTask *task = worker->numbers;
+    GError *failure = NULL;
+    PstItemProgress progress = pst_number_loop_run(worker->memory, &worker->at, task, &failure);
+    if (progress == PST_ITEM_CLAIMED)
+        return FALSE;
+    if (progress == PST_ITEM_RUN) {
+        guint8 record[PST_MAX_NUMBER_RECORD];
+        gsize size = failure == NULL ? put_number(task, record) : PST_OUT_OF_LINE;
+        if (failure != NULL)
+            send_failure(worker, failure);
+        publish(worker, record, size);
+        pst_runner_reset(task->runner, NULL);
+    }
+    notify_if_asked(worker);
+    return TRUE;
+}
+
 static void retire_if_too_large(Worker *worker, guint32 max_units) {
     if (pst_self_measure_resident_memory() <=
         worker->inherited_memory + (guint64)max_units * PST_MEMORY_UNIT)
@@ -233,14 +289,10 @@ static void retire_if_too_large(Worker *worker, guint32 max_units) {
     pst_child_exit(0);
 }
 
-/* GCC takes all that lies behind a call that never returns for cold, and compiles it for size. */
-#ifdef __GNUC__
-__attribute__((hot, noinline))
-#endif
-static void
-run_items(Worker *worker) {
+PST_HOT static void run_items(Worker *worker) {
     while (claim_item(worker)) {
-        run_item(worker);
+        if (worker->numbers == NULL || !run_numbers(worker))
+            run_item(worker);
         guint32 max_units = pst_word_load(&worker->memory->max_memory);
         if (max_units != 0)
             retire_if_too_large(worker, max_units);
@@ -288,6 +340,8 @@ void pst_worker_main(PstParent *parent) {
 
     for (;;) {
         run_items(&worker);
+        confirm_results(&worker);
+        spin_for_items(&worker);
         sleep_until(&worker, has_items);
     }
 }

@@ -1,8 +1,12 @@
-/* A future is a job of one item, in one allocation with its batch and its record. */
+/* A future is one item, with its record and later its outcome in one small allocation. While it is
+ * pending it has a ticket, which makes it a job of the pool. */
 #include "argument.h"
 
 #include "platform/cancel.h"
 #include "src/peer/answer.h"
+#include "ticket.h"
+#include "transport/numbers.h"
+#include "wait.h"
 
 /* Its record's room is used again for a small result. */
 #define MIN_ROOM 16U
@@ -26,26 +30,34 @@ typedef enum {
     JOINED, /* or never in the caller's hands */
 } State;
 
+/* An outcome that does not fit into the record's room. */
+typedef struct {
+    GError *error;
+    PstFrame frame;
+    guint8 result[]; /* if no frame came, the body is here */
+} Outcome;
+
 struct ProcstartFuture {
-    PstJob job;
     ProcstartPool *pool;
+    const ProcstartTask *task;
     union {
-        PstBatch batch;
-        struct { /* once it has finished */
-            GList node;
-            PstFrame *frame;
-            GError *error;
-            guint8 *result;
-            gsize size;
-        };
+        PstOutOfLine *out_of_line; /* until it is enqueued; or NULL */
+        PstTicket *ticket;         /* while it is pending */
+        Outcome *outcome;          /* afterwards; NULL if the result is in the record's room */
     };
+    GList node;
     gpointer data;
     GDestroyNotify destroy;
-    State state;
-    guint16 room;
+    guint16 size; /* of its record, and then of a result in its place */
+    guint8 state;
+    guint8 is_pending;
     guint8 is_handed_over; /* its outcome has gone to a join; only its owner uses this */
     guint8 record[];
 };
+
+static gboolean has_finished(gconstpointer future) {
+    return !((const ProcstartFuture *)future)->is_pending;
+}
 
 static gboolean next_would_not_block(gconstpointer data) {
     const PstFutures *futures = data;
@@ -65,26 +77,28 @@ static void update_ready_flag(PstFutures *futures) {
 /* ---- the sink ---- */
 
 static void clear_outcome(ProcstartFuture *future) {
-    if (future->frame != NULL)
-        pst_frame_clear(future->frame);
-    g_clear_pointer(&future->frame, g_free);
-    g_clear_error(&future->error);
-    if (future->result != future->record)
-        g_free(future->result);
-    future->result = NULL;
+    Outcome *outcome = g_steal_pointer(&future->outcome);
+    if (outcome == NULL)
+        return;
+    g_clear_error(&outcome->error);
+    pst_frame_clear(&outcome->frame);
+    g_free(outcome);
 }
 
-static void finish(ProcstartFuture *future, PstFrame *frame, GError *error, const guint8 *result,
-                   gsize size) {
-    future->node = (GList){.data = future};
-    future->frame = frame;
-    future->error = error;
-    future->size = size;
-    future->result = size <= future->room ? future->record : g_malloc(size);
+static Outcome *outcome_new(GError *error, const guint8 *result, gsize size) {
+    Outcome *outcome = g_malloc(sizeof *outcome + size);
+    *outcome = (Outcome){.error = error, .frame.body = {.data = outcome->result, .size = size}};
     if (size > 0)
-        memcpy(future->result, result, size);
+        memcpy(outcome->result, result, size);
+    return outcome;
+}
 
+static void finish(PstJob *job, Outcome *outcome) {
+    ProcstartFuture *future = ((PstTicket *)job)->future;
     PstFutures *futures = &future->pool->futures;
+    pst_ticket_give_back(futures, future->ticket);
+    future->is_pending = FALSE;
+    future->outcome = outcome;
     if (future->state == ORPHANED) {
         clear_outcome(future);
         g_free(future);
@@ -97,58 +111,88 @@ static void finish(ProcstartFuture *future, PstFrame *frame, GError *error, cons
 }
 
 static void take_records(PstJob *job, guint64 first, guint n, const guint8 *records, gsize size) {
+    ProcstartFuture *future = ((PstTicket *)job)->future;
+    const guint8 *result = records + PST_RECORD_HEADER;
     (void)first;
     (void)n;
-    finish((ProcstartFuture *)job, NULL, NULL, records + PST_RECORD_HEADER,
-           size - PST_RECORD_HEADER);
+    size -= PST_RECORD_HEADER;
+    if (size > MAX(future->size, MIN_ROOM)) {
+        finish(job, outcome_new(NULL, result, size));
+        return;
+    }
+    memcpy(future->record, result, size);
+    future->size = (guint16)size;
+    finish(job, NULL);
 }
 
 static void take_frame(PstJob *job, guint64 index, PstFrame *frame) {
+    Outcome *outcome = outcome_new(NULL, NULL, 0);
     (void)index;
-    finish((ProcstartFuture *)job, g_memdup2(frame, sizeof *frame), NULL, NULL, 0);
+    outcome->frame = *frame;
+    finish(job, outcome);
 }
 
 static void fail(PstJob *job, guint64 first, guint n, GError *error) {
     (void)first;
     (void)n;
-    finish((ProcstartFuture *)job, NULL, error, NULL, 0);
+    finish(job, outcome_new(error, NULL, 0));
 }
 
 static const PstJobClass future_class = {take_records, take_frame, fail, NULL};
 
 /* ---- submitting ---- */
 
+static guint encode(ProcstartPool *pool, const ProcstartTask *task, const void *arg, guint8 *record,
+                    PstOutOfLine **out_of_line, GError **error) {
+    if (!pst_pool_check(pool, task, error))
+        return 0;
+    PstNumberLayout layout =
+        pst_number_layout_for(pst_task_get_input(task), pool->launcher->size_limit);
+    if (layout.width == 0)
+        return pst_argument_encode(pool, task, arg, 0, record, out_of_line, error);
+    pst_number_record_put(layout, record, 0, arg);
+    return layout.length;
+}
+
 static ProcstartFuture *future_new(ProcstartPool *pool, const ProcstartTask *task, const void *arg,
                                    GError **error) {
     guint8 record[PST_MAX_RECORD];
     PstOutOfLine *out_of_line = NULL;
-    guint size = pst_pool_check(pool, task, error)
-                     ? pst_argument_encode(pool, task, arg, 0, record, &out_of_line, error)
-                     : 0;
+    guint size = encode(pool, task, arg, record, &out_of_line, error);
     if (size == 0)
         return NULL;
 
-    ProcstartFuture *future = g_malloc(sizeof *future + MAX(size, MIN_ROOM));
-    pst_job_init(&future->job, &future_class, &pool->scheduler.queue, task,
-                 pool->launcher->time_limit);
-    future->pool = pool;
-    future->batch = (PstBatch){.job = &future->job,
-                               .count = 1,
-                               .size = size,
-                               .records = future->record,
-                               .out_of_line = out_of_line};
-    future->data = NULL;
-    future->destroy = NULL;
-    future->state = UNFINISHED;
-    future->room = (guint16)MAX(size, MIN_ROOM);
-    future->is_handed_over = FALSE;
+    ProcstartFuture *future = g_malloc(offsetof(ProcstartFuture, record) + MAX(size, MIN_ROOM));
+    *future = (ProcstartFuture){.pool = pool,
+                                .task = task,
+                                .out_of_line = out_of_line,
+                                .node.data = future,
+                                .size = (guint16)size,
+                                .state = UNFINISHED};
     memcpy(future->record, record, size);
     return future;
 }
 
-static void free_unsubmitted(gpointer future) {
-    pst_batch_release(&((ProcstartFuture *)future)->batch);
+static void free_unsubmitted(ProcstartFuture *future) {
+    pst_out_of_line_unref(future->out_of_line);
     g_free(future);
+}
+
+static void enqueue(ProcstartFuture *future) {
+    ProcstartPool *pool = future->pool;
+    PstTicket *ticket = pst_ticket_take(&pool->futures);
+    pst_job_init(&ticket->job, &future_class, &pool->scheduler.queue, future->task,
+                 pool->launcher->time_limit);
+    ticket->batch = (PstBatch){.job = &ticket->job,
+                               .count = 1,
+                               .size = future->size,
+                               .records = future->record,
+                               .out_of_line = future->out_of_line};
+    ticket->future = future;
+    future->ticket = ticket;
+    future->is_pending = TRUE;
+    pst_record_set_tag(future->record, pst_pool_number_task(pool, future->task));
+    pst_batch_enqueue(&ticket->batch);
 }
 
 typedef struct {
@@ -182,8 +226,7 @@ static gboolean enter_and_enqueue(ProcstartFuture *future, GError **error) {
         free_unsubmitted(future);
         return FALSE;
     }
-    pst_record_set_tag(future->record, pst_pool_number_task(pool, future->job.task));
-    pst_batch_enqueue(&future->batch);
+    enqueue(future);
     return TRUE;
 }
 
@@ -218,6 +261,18 @@ ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool, const Procstart
 
 /* ---- waiting ---- */
 
+/* The job is only compared, so it does no harm if the ticket goes to another future meanwhile. */
+static gboolean wait_for(ProcstartFuture *future, gint64 deadline) {
+    return has_finished(future) ||
+           pst_pool_wait(future->pool, &future->ticket->job, has_finished, future, deadline);
+}
+
+static void abort_item(ProcstartFuture *future) {
+    if (future->is_pending)
+        pst_scheduler_withdraw(&future->pool->scheduler, &future->ticket->job, PST_JOB_ABORTED);
+    pst_driver_wait(&future->pool->driver, has_finished, future, PST_NEVER);
+}
+
 static void unlist(ProcstartFuture *future) {
     if (future->state != LISTED)
         return;
@@ -231,7 +286,7 @@ ProcstartFuture *procstart_pool_wait_next(ProcstartPool *pool, gint64 timeout, G
     gint64 deadline = pst_deadline_after(timeout);
     if (!pst_driver_enter(&pool->driver, error))
         return NULL;
-    if (!pst_driver_wait(&pool->driver, next_would_not_block, &pool->futures, deadline))
+    if (!pst_pool_wait(pool, NULL, next_would_not_block, &pool->futures, deadline))
         pst_fail_timed_out(error, "one of the pool's futures");
     ProcstartFuture *future = g_queue_peek_head(&pool->futures.finished);
     if (future != NULL)
@@ -261,18 +316,19 @@ gboolean procstart_future_wait(ProcstartFuture *future, gint64 timeout, GError *
     ProcstartPool *pool = future->pool;
     if (!pst_driver_enter(&pool->driver, error))
         return FALSE;
-    gboolean finished = pst_driver_wait(&pool->driver, pst_job_is_settled, future, deadline);
+    gboolean finished = wait_for(future, deadline);
     pst_pool_leave(pool);
     return finished || pst_fail_timed_out(error, "the future");
 }
 
 /* Nothing else touches the outcome of a joined future, so it is decoded without the lock. */
 static gboolean hand_over(ProcstartFuture *future, void *result, GError **error) {
-    GError *failure = g_steal_pointer(&future->error);
+    Outcome *outcome = future->outcome;
+    GError *failure = outcome != NULL ? g_steal_pointer(&outcome->error) : NULL;
     if (failure == NULL) {
-        PstFrame frame = {.body = {.data = future->result, .size = future->size}};
-        failure = pst_answer_decode(&future->pool->choice, future->job.task,
-                                    future->frame != NULL ? future->frame : &frame, result);
+        PstFrame frame = {.body = {.data = future->record, .size = future->size}};
+        failure = pst_answer_decode(&future->pool->choice, future->task,
+                                    outcome != NULL ? &outcome->frame : &frame, result);
     }
     clear_outcome(future);
     future->is_handed_over = TRUE;
@@ -285,10 +341,10 @@ gboolean procstart_future_join_full(ProcstartFuture *future, const ProcstartTask
                                     void *result, GError **error) {
     g_return_val_if_fail(future != NULL && task != NULL, FALSE);
     ProcstartPool *pool = future->pool;
-    if (!pst_begin_join(future->job.task, task, result, error) ||
+    if (!pst_begin_join(future->task, task, result, error) ||
         !pst_driver_enter(&pool->driver, error))
         return FALSE;
-    pst_driver_wait(&pool->driver, pst_job_is_settled, future, PST_NEVER);
+    wait_for(future, PST_NEVER);
     unlist(future);
     gboolean is_first = future->state != JOINED;
     future->state = JOINED;
@@ -300,18 +356,15 @@ gboolean procstart_future_join_full(ProcstartFuture *future, const ProcstartTask
 
 /* ---- calling ---- */
 
-static void wait_until_settled(gpointer future) {
-    pst_driver_wait(&((ProcstartFuture *)future)->pool->driver, pst_job_is_settled, future,
-                    PST_NEVER);
+static void wait_until_finished(gpointer future) {
+    wait_for(future, PST_NEVER);
 }
 
 static void stop_after_cancellation(gpointer data) {
     ProcstartFuture *future = data;
     ProcstartPool *pool = future->pool;
     pst_driver_enter(&pool->driver, NULL);
-    if (!pst_job_is_settled(future))
-        pst_scheduler_withdraw(&pool->scheduler, &future->job, PST_JOB_ABORTED);
-    wait_until_settled(future);
+    abort_item(future);
     pst_pool_leave(pool);
     clear_outcome(future);
     g_free(future);
@@ -330,7 +383,7 @@ gboolean procstart_pool_call_full(ProcstartPool *pool, const ProcstartTask *task
     if (future == NULL || !enter_and_enqueue(future, error))
         return FALSE;
     future->state = JOINED;
-    pst_call_with_cleanup(wait_until_settled, stop_after_cancellation, future);
+    pst_call_with_cleanup(wait_until_finished, stop_after_cancellation, future);
     pst_pool_leave(pool);
     gboolean ok = hand_over(future, result, error);
     g_free(future);
@@ -344,8 +397,9 @@ void procstart_future_set_time_limit(ProcstartFuture *future, gint64 time) {
     ProcstartPool *pool = future->pool;
     if (!pst_driver_enter(&pool->driver, NULL))
         return;
-    pst_scheduler_set_time_limit(&pool->scheduler, &future->job,
-                                 time >= 0 && time < G_MAXINT64 / 2 ? time : -1);
+    if (future->is_pending)
+        pst_scheduler_set_time_limit(&pool->scheduler, &future->ticket->job,
+                                     time >= 0 && time < G_MAXINT64 / 2 ? time : -1);
     pst_pool_leave(pool);
 }
 
@@ -354,9 +408,7 @@ void procstart_future_cancel(ProcstartFuture *future) {
     ProcstartPool *pool = future->pool;
     if (!pst_driver_enter(&pool->driver, NULL))
         return;
-    if (future->state == UNFINISHED)
-        pst_scheduler_withdraw(&pool->scheduler, &future->job, PST_JOB_ABORTED);
-    pst_driver_wait(&pool->driver, pst_job_is_settled, future, PST_NEVER);
+    abort_item(future);
     pst_pool_leave(pool);
 }
 
@@ -411,6 +463,7 @@ void procstart_future_free(ProcstartFuture *future) {
     }
     if (g_atomic_int_dec_and_test(&pool->futures.n_held)) {
         pst_driver_enter(&pool->driver, NULL);
+        pst_tickets_free_spare(&pool->futures);
         pool->driver.refs--;
         pst_pool_leave(pool);
     }

@@ -63,7 +63,25 @@ static PstBatch *add_batch(Map *map, Range range, guint8 *records, gsize size) {
     return batch;
 }
 
-/* Returns the weight of what it added. On failure, n_encoded is the item's index. */
+/* Returns the weight of what it added. */
+static guint64 encode_numbers(Map *map) {
+    PstNumberLayout layout = map->series.arg_layout;
+    guint tag = map->series.tag;
+    guint count = (guint)MIN(map->n - map->n_encoded, PST_CHUNK_ITEMS);
+    gsize size = (gsize)count * layout.length;
+    guint8 *storage = g_rc_box_alloc(size);
+    const guint8 *arg = map->args + map->n_encoded * layout.width;
+    for (gsize at = 0; at < size; at += layout.length, arg += layout.width)
+        pst_number_record_put(layout, storage + at, tag, arg);
+
+    g_queue_push_tail(&map->batches, pst_batch_new(&map->series.job, map->n_encoded, count, storage,
+                                                   storage, size));
+    g_rc_box_release(storage);
+    map->n_encoded += count;
+    return size;
+}
+
+/* The same for any type. On failure, n_encoded is the item's index. */
 static guint64 encode_chunk(Map *map, GError **error) {
     PstSeries *series = &map->series;
     PstOutOfLine *out_of_line = NULL;
@@ -100,7 +118,8 @@ static GError *fill_window(Map *map, gsize n_live, guint64 weight, gsize *index)
     GError *failure = NULL;
     gsize start = map->n_encoded;
     while (failure == NULL && window_has_room(map, n_live + (map->n_encoded - start), weight))
-        weight += encode_chunk(map, &failure);
+        weight +=
+            map->series.arg_layout.width != 0 ? encode_numbers(map) : encode_chunk(map, &failure);
     *index = map->n_encoded;
     return failure;
 }
@@ -119,17 +138,33 @@ static void note_decoded(Map *map, Range range) {
     g_array_append_val(map->decoded, range);
 }
 
+/* Returns how many of the first records it took. */
+static gsize decode_numbers(Map *map, const PstArrival *arrival) {
+    PstNumberLayout layout = map->series.result_layout;
+    if (layout.width == 0 || arrival->frame.kind != 0)
+        return 0;
+    const guint8 *record = arrival->records;
+    guint8 *result = map->results + arrival->first * layout.width;
+    gsize n = 0;
+    for (gsize count = arrival->count; n < count && pst_number_record_try(layout, record, result);
+         n++) {
+        record += layout.length;
+        result += layout.width;
+    }
+    return n;
+}
+
 /* On failure, *index is the item's. */
 static GError *decode_arrival(Map *map, PstArrival *arrival, gsize *index) {
     const ProcstartTask *task = map->series.job.task;
     const ProcstartType *type = pst_task_get_output(task);
     gboolean is_in_records = arrival->frame.kind == 0;
     PstSource source = arrival->frame.body;
-    const guint8 *record = arrival->records;
+    gsize n = decode_numbers(map, arrival);
+    const guint8 *record = arrival->records + n * map->series.result_layout.length;
     gsize first = (gsize)arrival->first;
     gsize size = map->result_size;
     GError *failure = g_steal_pointer(&arrival->frame.failure);
-    gsize n = 0;
     for (; n < arrival->count && failure == NULL; n++) {
         if (is_in_records) {
             source.data = record + PST_RECORD_HEADER;

@@ -122,6 +122,8 @@ gboolean pst_batch_is_unwanted(const PstBatch *batch) {
 static guint measure_front(const PstBatch *batch, guint n) {
     if (n == batch->count)
         return batch->size;
+    if (batch->job->record_length != 0)
+        return n * batch->job->record_length;
     guint size = 0;
     for (guint i = 0; i < n; i++)
         size += pst_record_get_length(batch->records + size);
@@ -218,6 +220,8 @@ void pst_queue_fail(PstQueue *queue, const GError *error) {
 static guint count_fitting(const PstBatch *batch, guint n, guint room) {
     if (batch->size <= room)
         return n;
+    if (batch->job->record_length != 0)
+        return MIN(n, room / batch->job->record_length);
     guint count = 0;
     for (guint size = 0; count < n; count++) {
         size += pst_record_get_length(batch->records + size);

@@ -36,8 +36,9 @@ struct PstJob {
     GThread *thread;
     gint64 time_limit; /* for each item, or -1 */
     PstJobState state;
-    guint n_live;   /* items that are queued or with a worker */
-    guint64 weight; /* roughly their bytes */
+    guint record_length; /* if all of its records have the same, or else 0 */
+    guint n_live;        /* items that are queued or with a worker */
+    guint64 weight;      /* roughly their bytes */
 
     /* The rest is private to queue.c. */
     guint64 held_from; /* items from this one on are not given out */

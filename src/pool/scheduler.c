@@ -118,8 +118,28 @@ static void fill_hungry_workers(PstScheduler *scheduler, gsize level) {
     }
 }
 
+gboolean pst_scheduler_has_spare_cpus(const PstScheduler *scheduler) {
+    return scheduler->queue.n_live <= scheduler->n_cpus / 2;
+}
+
+gboolean pst_scheduler_watch(PstScheduler *scheduler, const PstJob *job, PstWatch *watch) {
+    const GQueue *busy = &scheduler->roster.busy;
+    for (const GList *node = busy->head; node != NULL; node = node->next) {
+        const PstWorker *worker = &((const PstSlot *)node->data)->worker;
+        const PstBatch *first = (const PstBatch *)worker->batches.head;
+        PstTransport *transport = worker->transport;
+        if (worker->state == PST_WORKER_READY && transport->methods->watch != NULL &&
+            (job != NULL ? first->job == job : busy->length == 1)) {
+            transport->methods->watch(transport, watch);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 void pst_scheduler_dispatch(PstScheduler *scheduler) {
     PstRoster *roster = &scheduler->roster;
+    roster->context.setup.has_spare_cpus = pst_scheduler_has_spare_cpus(scheduler);
     pst_roster_staff(roster);
     if (roster->idle.length > scheduler->queue.n_offered)
         visit_busy(scheduler, LOOKS_PER_ADVANCE, take_surplus, NULL);

@@ -9,6 +9,7 @@ typedef struct {
     PstQueue queue;
     PstRoster roster;
     guint n_cpus;
+    PstSpinner spinner; /* of those who wait for items; it needs no lock */
 } PstScheduler;
 
 /* The caller fills in the rest of the roster's context. */
@@ -21,6 +22,12 @@ void pst_scheduler_collect(PstScheduler *scheduler, const PstWaitSet *fired);
 void pst_scheduler_dispatch(PstScheduler *scheduler);
 
 void pst_scheduler_prepare(PstScheduler *scheduler, PstWaitSet *set);
+
+/* Whether there is a CPU for each live item, and another for a thread that waits for it. */
+gboolean pst_scheduler_has_spare_cpus(const PstScheduler *scheduler);
+
+/* Finds a word to spin on for the job's next result, or with NULL for any result. */
+gboolean pst_scheduler_watch(PstScheduler *scheduler, const PstJob *job, PstWatch *watch);
 
 /* Cancels a job's items, as far as the state says. Those that a worker holds may be settled later.
  */

@@ -2,6 +2,7 @@
 #include "series.h"
 
 #include "platform/cancel.h"
+#include "wait.h"
 
 /* After a failure, running items get this long before their workers are killed. */
 #define GRACE PST_MILLISECONDS(50)
@@ -40,7 +41,7 @@ static gboolean has_news(gconstpointer data) {
 }
 
 void pst_series_wait(PstSeries *series) {
-    pst_driver_wait(&series->pool->driver, has_news, series, PST_NEVER);
+    pst_pool_wait(series->pool, &series->job, has_news, series, PST_NEVER);
 }
 
 gboolean pst_series_has_failed(PstSeries *series) {
@@ -58,6 +59,14 @@ static void stop_the_rest(PstSeries *series) {
         return;
     pst_scheduler_withdraw(&pool->scheduler, &series->job, PST_JOB_ABORTED);
     pst_driver_wait(&pool->driver, pst_job_is_settled, series, PST_NEVER);
+}
+
+static void choose_layouts(PstSeries *series) {
+    const ProcstartTask *task = series->job.task;
+    guint64 size_limit = series->pool->launcher->size_limit;
+    series->arg_layout = pst_number_layout_for(pst_task_get_input(task), size_limit);
+    series->result_layout = pst_number_layout_for(pst_task_get_output(task), size_limit);
+    series->job.record_length = series->arg_layout.length;
 }
 
 static void enter_pool(PstSeries *series) {
@@ -108,6 +117,7 @@ gboolean pst_series_run(PstSeries *series, ProcstartPool *pool, const ProcstartT
     if (pst_pool_check(pool, task, &series->failure) &&
         pst_driver_enter(&pool->driver, &series->failure)) {
         series->job.time_limit = pool->launcher->time_limit;
+        choose_layouts(series);
         enter_pool(series);
         if (pst_pool_is_open(pool, &series->failure))
             pst_call_with_cleanup(run_series, end_after_cancellation, series);

@@ -5,6 +5,7 @@
 #define PST_POOL_SERIES_H
 
 #include "pool.h"
+#include "transport/numbers.h"
 
 /* Records are encoded in chunks of at most so many items, and little more than so many bytes. */
 #define PST_CHUNK_ITEMS 2048U
@@ -31,7 +32,9 @@ typedef struct PstSeries PstSeries;
 struct PstSeries {
     PstJob job;
     ProcstartPool *pool;
-    guint tag;       /* of its records */
+    guint tag; /* of its records */
+    PstNumberLayout arg_layout;
+    PstNumberLayout result_layout;
     GQueue arrivals; /* under the lock, like the next */
     GError *failure; /* of the whole */
     GQueue taken;    /* the arrivals that its thread is working on */

@@ -151,31 +151,42 @@ static const PstJobClass stream_class = {take_records, take_frame, fail, pull};
 
 /* ---- without the lock ---- */
 
-/* It stops at an item that cannot simply be published, which is left for take_produced(). */
-static void produce_some(Stream *stream, guint most) {
+/* Writes the record, clears the argument, and returns the length. That is 0 for an item that cannot
+ * simply be published, which is left for take_produced(). */
+static guint encode_argument(Stream *stream, guint8 *record) {
     PstSeries *series = &stream->series;
-    const ProcstartType *type = pst_task_get_input(series->job.task);
-    guint32 published = stream->published;
-    for (guint i = 0;
-         i < most && get_count(published) < PST_CHUNK_ITEMS && get_size(published) < PST_CHUNK_SIZE;
-         i++) {
-        GError *failure = NULL;
-        guint length = 0;
-        stream->has_input_ended =
-            !stream->produce(stream->arg, stream->user_data, &stream->input_error);
-        if (!stream->has_input_ended)
-            length = pst_argument_encode(series->pool, series->job.task, stream->arg, series->tag,
-                                         stream->chunk + get_size(published), &stream->out_of_line,
-                                         &failure);
-        if (stream->arg != NULL)
-            procstart_clear_full(type, stream->arg);
-        if (stream->has_input_ended)
-            return;
+    guint length = pst_argument_encode(series->pool, series->job.task, stream->arg, series->tag,
+                                       record, &stream->out_of_line, &stream->refusal);
+    if (stream->arg != NULL)
+        procstart_clear_full(pst_task_get_input(series->job.task), stream->arg);
+    return stream->out_of_line != NULL ? 0 : length;
+}
 
-        g_clear_error(&stream->input_error);
+static guint encode_number(Stream *stream, PstNumberLayout layout, guint8 *record) {
+    pst_number_record_put(layout, record, stream->series.tag, stream->arg);
+    pst_store_bits(stream->arg, layout.width, 0);
+    return layout.length;
+}
+
+static void produce_some(Stream *stream, guint most) {
+    PstNumberLayout layout = stream->series.arg_layout;
+    guint32 published = stream->published;
+    for (guint n = MIN(most, PST_CHUNK_ITEMS - get_count(published));
+         n > 0 && get_size(published) < PST_CHUNK_SIZE; n--) {
+        if (!stream->produce(stream->arg, stream->user_data, &stream->input_error)) {
+            stream->has_input_ended = TRUE;
+            if (stream->arg != NULL)
+                procstart_clear_full(pst_task_get_input(stream->series.job.task), stream->arg);
+            return;
+        }
+        if (stream->input_error != NULL)
+            g_clear_error(&stream->input_error);
         stream->n_produced++;
-        stream->refusal = failure;
-        if (failure != NULL || stream->out_of_line != NULL)
+
+        guint8 *record = stream->chunk + get_size(published);
+        guint length = layout.width != 0 ? encode_number(stream, layout, record)
+                                         : encode_argument(stream, record);
+        if (length == 0)
             return;
         published += 1U << 16 | length;
         pst_atomic_store(&stream->published, published);
@@ -184,34 +195,52 @@ static void produce_some(Stream *stream, guint most) {
     }
 }
 
+/* Takes the consumer's error, and the item's failure. Either may be NULL. */
+static void take_errors(Stream *stream, GError *error) {
+    if (stream->is_stopped)
+        stream->stop_error =
+            error != NULL ? g_steal_pointer(&error) : g_steal_pointer(&stream->item_failure);
+    g_clear_error(&error);
+    g_clear_error(&stream->item_failure);
+}
+
 /* Takes the failure, which may be NULL. */
-static void hand_over(Stream *stream, GError *failure) {
+static inline void hand_over(Stream *stream, GError *failure) {
     GError *error = NULL;
     stream->item_failure = failure;
     stream->n_consumed++;
     stream->is_stopped = !stream->consume(failure == NULL ? stream->result : NULL, failure,
                                           stream->user_data, &error);
-    if (stream->result != NULL)
-        procstart_clear_full(pst_task_get_output(stream->series.job.task), stream->result);
-    if (stream->is_stopped)
-        stream->stop_error =
-            error != NULL ? g_steal_pointer(&error) : g_steal_pointer(&stream->item_failure);
-    if (error != NULL || stream->item_failure != NULL) {
-        g_clear_error(&error);
-        g_clear_error(&stream->item_failure);
-    }
+    if (error != NULL || failure != NULL)
+        take_errors(stream, error);
 }
 
 static gboolean goes_on(const Stream *stream) {
     return !stream->is_stopped && !g_atomic_int_get(&stream->series.pool->is_cancel_asked);
 }
 
+/* Returns how many of the first records it took. */
+static guint consume_numbers(Stream *stream, const PstArrival *arrival) {
+    PstNumberLayout layout = stream->series.result_layout;
+    const guint8 *record = arrival->records;
+    guint n = 0;
+    for (guint count = arrival->size > 0 ? arrival->count : 0;
+         n < count && goes_on(stream) && pst_number_record_try(layout, record, stream->result);
+         n++) {
+        record += layout.length;
+        hand_over(stream, NULL);
+    }
+    return n;
+}
+
 static void consume_arrival(Stream *stream, PstArrival *arrival) {
     const PstChoice *choice = &stream->series.pool->choice;
     const ProcstartTask *task = stream->series.job.task;
     const ProcstartType *type = pst_task_get_output(task);
-    const guint8 *record = arrival->records;
-    for (guint i = 0; i < arrival->count && goes_on(stream); i++) {
+    guint n_numbers = consume_numbers(stream, arrival);
+    const guint8 *record =
+        arrival->records + (gsize)n_numbers * stream->series.result_layout.length;
+    for (guint i = n_numbers; i < arrival->count && goes_on(stream); i++) {
         GError *failure = NULL;
         if (arrival->error != NULL) {
             failure = g_error_copy(arrival->error);
@@ -225,6 +254,8 @@ static void consume_arrival(Stream *stream, PstArrival *arrival) {
                 failure = pst_answer_blame(choice, task, failure);
         }
         hand_over(stream, failure);
+        if (stream->result != NULL)
+            procstart_clear_full(type, stream->result);
     }
 }
 

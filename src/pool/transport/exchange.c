@@ -87,18 +87,33 @@ static void drop_harvested(PstExchange *exchange, guint n, gsize size) {
         pst_exchange_mark_corrupt(exchange);
 }
 
+/* How many of n records in a row have that size and the items' tags. Knowing the size beforehand,
+ * the CPU need not wait for one record to find the next. */
+static guint count_of_size(const guint8 *record, guint n, guint size, guint32 first_item) {
+    guint count = 0;
+    while (count < n && pst_record_get_header(record) ==
+                            pst_record_make_header(size, (first_item + count) & PST_ITEM_MASK)) {
+        record += PST_RECORD_HEADER + size;
+        count++;
+    }
+    return count;
+}
+
 guint pst_exchange_take_inline(PstExchange *exchange, guint most, const guint8 **records,
                                gsize *size) {
     const guint8 *harvest = exchange->harvest;
-    gsize end = exchange->harvest_size;
-    gsize at = 0;
+    guint end = (guint)exchange->harvest_size;
+    guint at = 0;
     guint n = 0;
-    for (most = MIN(most, exchange->n_harvested); n < most && end - at >= PST_RECORD_HEADER; n++) {
-        gsize value_size = pst_record_get_size(harvest + at);
-        if (value_size > PST_MAX_INLINE || value_size > end - at - PST_RECORD_HEADER ||
-            pst_record_get_tag(harvest + at) != ((exchange->n_finished + n) & PST_ITEM_MASK))
+    for (most = MIN(most, exchange->n_harvested); n < most && end - at >= PST_RECORD_HEADER;) {
+        guint value_size = pst_record_get_size(harvest + at);
+        guint length = PST_RECORD_HEADER + value_size;
+        guint n_fitting = value_size > PST_MAX_INLINE ? 0 : MIN(most - n, (end - at) / length);
+        guint count = count_of_size(harvest + at, n_fitting, value_size, exchange->n_finished + n);
+        if (count == 0)
             break;
-        at += PST_RECORD_HEADER + value_size;
+        n += count;
+        at += count * length;
     }
     *records = harvest;
     *size = at;

@@ -33,6 +33,22 @@ static inline void pst_record_set_tag(guint8 *record, guint tag) {
     pst_record_set_size(record + 2, tag);
 }
 
+/* Both numbers as one word. */
+static inline guint32 pst_record_make_header(guint size, guint tag) {
+    return size | (guint32)tag << 16;
+}
+
+static inline guint32 pst_record_get_header(const guint8 *record) {
+    guint32 header;
+    memcpy(&header, record, sizeof header);
+    return GUINT32_FROM_LE(header);
+}
+
+static inline void pst_record_set_header(guint8 *record, guint32 header) {
+    header = GUINT32_TO_LE(header);
+    memcpy(record, &header, sizeof header);
+}
+
 /* With its header. */
 static inline guint pst_record_get_length(const guint8 *record) {
     guint size = pst_record_get_size(record);

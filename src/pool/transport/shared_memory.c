@@ -30,7 +30,8 @@ typedef struct {
     guint due_events; /* a bit for each kind that has no contents */
     guint n_tasks_defined;
     guint n_unsent;
-    guint32 max_memory_units;          /* as the worker has been told */
+    guint32 max_memory_units; /* as the worker has been told, like the next */
+    gboolean may_spin;
     gboolean has_out_of_line_argument; /* for its first outstanding item */
     GQueue answers;                    /* of PstFrame: those that came out of line */
 } SharedMemory;
@@ -200,9 +201,16 @@ static void share_max_memory(SharedMemory *shared) {
     shared->max_memory_units = units;
 }
 
+static void share_may_spin(SharedMemory *shared) {
+    if (shared->may_spin != shared->setup->has_spare_cpus)
+        pst_word_release(&shared->exchange.memory->may_spin, !shared->may_spin);
+    shared->may_spin = shared->setup->has_spare_cpus;
+}
+
 static void send_items(PstTransport *transport) {
     SharedMemory *shared = (SharedMemory *)transport;
     share_max_memory(shared);
+    share_may_spin(shared);
     pst_exchange_set_limit(&shared->exchange, shared->exchange.n_outstanding + shared->n_unsent);
     shared->n_unsent = 0;
     wake_and_flush(shared);
@@ -324,6 +332,13 @@ static void prepare(PstTransport *transport, guint n_awaited, PstWaitSet *set) {
     pst_peer_prepare(&shared->peer, set);
 }
 
+static void watch_results(PstTransport *transport, PstWatch *watch) {
+    SharedMemory *shared = (SharedMemory *)transport;
+    const PstExchange *exchange = &shared->exchange;
+    guint32 seen = pst_published_make(exchange->n_finished, exchange->result_offset);
+    *watch = (PstWatch){shared->memory, &exchange->memory->published, GUINT32_TO_LE(seen)};
+}
+
 static void dismiss(PstTransport *transport) {
     SharedMemory *shared = (SharedMemory *)transport;
     begin_quitting(shared);
@@ -374,6 +389,7 @@ const PstTransportClass pst_shared_memory_transport = {
     .has_begun = has_begun,
     .get_cpu_time = get_cpu_time,
     .prepare = prepare,
+    .watch = watch_results,
     .dismiss = dismiss,
     .kill = kill_worker,
     .free = free_worker,

@@ -6,6 +6,9 @@
  * published is finished, the one claimed item beyond that has failed, and the rest never ran. By
  * lowering `limit` the parent revokes unclaimed items, at any time, for another worker.
  *
+ * While CPUs are to spare, each side spins for a moment before it sleeps: the worker on `claim`,
+ * and a thread that waits for it on `published`.
+ *
  * The link carries what the rings cannot:
  *
  *   to the worker:  HELLO, WORKER_SETUP, [TASK, VALUE], then TASK, VALUE, WAKE and QUIT
@@ -51,7 +54,8 @@ typedef struct {
     guint32 consumed;    /* the offset up to which the parent has read the results */
     guint32 is_sleeping; /* the worker needs a frame to go on */
     guint32 max_memory;  /* in units of PST_MEMORY_UNIT, or 0 */
-    guint8 gap_3[48];
+    guint32 may_spin;    /* for its next item, since CPUs are to spare */
+    guint8 gap_3[44];
 
     guint8 requests[PST_RING_SIZE];
     guint8 results[PST_RING_SIZE];
@@ -77,6 +81,19 @@ static inline guint32 pst_published_get_offset(guint32 published) {
  * stand for that item. */
 static inline guint pst_items_between(guint32 from, guint32 to) {
     return (to - from) & PST_ITEM_MASK;
+}
+
+/* Whether it is a word that the two sides made, for a worker that has claimed all before next. */
+static inline gboolean pst_claim_is_sound(guint32 claim, guint32 next) {
+    return claim == pst_claim_make(next, pst_claim_get_limit(claim)) &&
+           pst_items_between(next, pst_claim_get_limit(claim)) <= PST_MAX_OUTSTANDING;
+}
+
+/* For a worker that has published all before next. A word that makes no sense is due too. */
+static inline gboolean pst_notify_is_due(guint32 notify_at, guint32 next) {
+    gboolean is_early = (notify_at & ~PST_ITEM_MASK) == PST_NOTIFY_CHECK &&
+                        pst_items_between(notify_at, next) > PST_MAX_OUTSTANDING;
+    return !is_early && notify_at != PST_NOTIFY_NEVER;
 }
 
 static inline void pst_ring_put(guint8 *ring, guint32 offset, const guint8 *data, gsize size) {
