@@ -77,6 +77,11 @@ gboolean pst_memory_accept(PstObject *memory, GError **error) {
     return FALSE;
 }
 
+gboolean pst_memory_accept_trusted(PstObject *memory, gsize size) {
+    memory->size = size;
+    return map(memory, size, NULL);
+}
+
 void *pst_memory_get_data(PstObject *memory, gsize *size) {
     if (size != NULL)
         *size = memory->size;

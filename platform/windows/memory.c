@@ -74,6 +74,10 @@ gboolean pst_memory_accept(PstObject *memory, GError **error) {
                     "map %" G_GUINT64_FORMAT " bytes of shared memory", memory->detail);
 }
 
+gboolean pst_memory_accept_trusted(PstObject *memory, gsize size) {
+    return pst_memory_accept(memory, NULL) && memory->detail == size;
+}
+
 void *pst_memory_get_data(PstObject *memory, gsize *size) {
     if (size != NULL)
         *size = (gsize)memory->detail;

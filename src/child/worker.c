@@ -1,6 +1,7 @@
 /* The role of a pool's worker: the child's half of what worker_memory.h describes. */
 #include "src/pool/transport/worker_memory.h"
 
+#include "block_reader.h"
 #include "entry.h"
 #include "number_loop.h"
 #include "platform/memory.h"
@@ -21,7 +22,8 @@ typedef struct {
     GPtrArray *definitions; /* by the task's number */
     PstFrame out_of_line;   /* an argument that came as a frame; its kind is 0 if there is none */
     const PstNumberTask *numbers; /* the last task, if it takes and gives a number */
-    PstSpinner spinner;
+    PstBlockReader block_reader;
+    PstSpinner for_items, for_block;
     PstWorkerPosition at;
     guint8 *unwrapped; /* a request that went round the end of the ring */
     guint8 *result_room;
@@ -80,6 +82,8 @@ static void read_frame(Worker *worker) {
         g_ptr_array_add(worker->definitions, definition);
     } else if (frame.kind == PST_FRAME_VALUE) {
         worker->out_of_line = frame;
+    } else if (frame.kind == PST_FRAME_BLOCK) {
+        pst_block_reader_replace(&worker->block_reader, worker->memory, &frame);
     } else if (frame.kind == PST_FRAME_QUIT) {
         pst_child_exit(0);
     } else {
@@ -119,7 +123,7 @@ static guint8 *choose_place(Worker *worker) {
 
 static void spin_for_items(Worker *worker) {
     if (pst_word_load(&worker->memory->may_spin))
-        pst_spinner_wait(&worker->spinner, &worker->memory->claim,
+        pst_spinner_wait(&worker->for_items, &worker->memory->claim,
                          GUINT32_TO_LE(pst_claim_make(worker->at.next, worker->at.next)),
                          PST_NEVER);
 }
@@ -159,6 +163,23 @@ static void confirm_results(Worker *worker) {
     notify_if_asked(worker);
 }
 
+static gboolean has_large_argument(Worker *worker) {
+    return worker->out_of_line.kind != 0 ||
+           pst_block_reader_has_argument(worker->memory, worker->at.next - 1);
+}
+
+static void take_large_argument(Worker *worker, PstSource *source) {
+    PstWorkerMemory *memory = worker->memory;
+    if (worker->block_reader.block != NULL && pst_word_load(&memory->may_spin) &&
+        !has_large_argument(worker))
+        pst_spinner_wait(&worker->for_block, &memory->block.filled_for, 0, PST_NEVER);
+    sleep_until(worker, has_large_argument);
+    if (worker->out_of_line.kind != 0)
+        *source = worker->out_of_line.body;
+    else if (!pst_block_reader_take(&worker->block_reader, memory, source))
+        report_corruption(worker);
+}
+
 /* Returns the task's number. */
 static guint take_request(Worker *worker, PstSource *source) {
     const guint8 *ring = worker->memory->requests;
@@ -173,12 +194,12 @@ static guint take_request(Worker *worker, PstSource *source) {
     worker->at.request_offset += pst_record_get_length(record);
 
     guint task = pst_record_get_tag(record);
-    gboolean out_of_line = pst_record_get_size(record) == PST_OUT_OF_LINE;
-    while (task >= worker->definitions->len || (out_of_line && worker->out_of_line.kind == 0))
+    while (task >= worker->definitions->len)
         read_frame(worker);
-    *source = out_of_line ? worker->out_of_line.body
-                          : (PstSource){record + PST_RECORD_HEADER, pst_record_get_size(record),
-                                        NULL, NULL};
+    if (pst_record_get_size(record) == PST_OUT_OF_LINE)
+        take_large_argument(worker, source);
+    else
+        *source = (PstSource){record + PST_RECORD_HEADER, pst_record_get_size(record), NULL, NULL};
     return task;
 }
 

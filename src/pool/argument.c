@@ -21,7 +21,7 @@ PST_NO_INLINE static void refuse(ProcstartPool *pool, const ProcstartTask *task,
 PST_NO_INLINE static PstOutOfLine *move_out_of_line(ProcstartPool *pool, const ProcstartTask *task,
                                                     PstEncoded *encoded, gboolean is_encoded,
                                                     GError **error) {
-    PstOutOfLine *value = is_encoded ? pst_out_of_line_new(encoded, error) : NULL;
+    PstOutOfLine *value = is_encoded ? pst_out_of_line_new_on_loan(encoded, error) : NULL;
     pst_encoded_clear(encoded);
     if (value == NULL)
         refuse(pool, task, error);
@@ -57,5 +57,8 @@ PstOutOfLine *pst_argument_encode_for_initializer(ProcstartPool *pool, const Pro
         FLAGS | (pst_choice_copies_caller(&pool->choice) ? PST_CODEC_INHERITED : 0);
     gboolean ok = pst_encode(pst_task_get_input(task), arg, flags, pool->launcher->size_limit,
                              &encoded, error);
-    return move_out_of_line(pool, task, &encoded, ok, error);
+    PstOutOfLine *value = move_out_of_line(pool, task, &encoded, ok, error);
+    if (value != NULL)
+        pst_out_of_line_end_loan(value);
+    return value;
 }

@@ -154,6 +154,19 @@ static guint encode(ProcstartPool *pool, const ProcstartTask *task, const void *
     return layout.length;
 }
 
+/* An argument that goes straight into a worker's block needs no other copy. Any other is best
+ * copied now, without the lock. */
+static void end_loan_unless_worker_waits(ProcstartPool *pool, PstOutOfLine *value) {
+    gboolean does_worker_wait = FALSE;
+    if (value->is_on_loan && pst_out_of_line_suits_block(value) &&
+        pst_driver_enter(&pool->driver, NULL)) {
+        does_worker_wait = pool->scheduler.roster.idle.length > pool->scheduler.queue.n_offered;
+        pst_pool_leave(pool);
+    }
+    if (!does_worker_wait)
+        pst_out_of_line_end_loan(value);
+}
+
 static ProcstartFuture *future_new(ProcstartPool *pool, const ProcstartTask *task, const void *arg,
                                    GError **error) {
     guint8 record[PST_MAX_RECORD];
@@ -161,6 +174,8 @@ static ProcstartFuture *future_new(ProcstartPool *pool, const ProcstartTask *tas
     guint size = encode(pool, task, arg, record, &out_of_line, error);
     if (size == 0)
         return NULL;
+    if (out_of_line != NULL)
+        end_loan_unless_worker_waits(pool, out_of_line);
 
     ProcstartFuture *future = g_malloc(offsetof(ProcstartFuture, record) + MAX(size, MIN_ROOM));
     *future = (ProcstartFuture){.pool = pool,
@@ -230,6 +245,17 @@ static gboolean enter_and_enqueue(ProcstartFuture *future, GError **error) {
     return TRUE;
 }
 
+/* For a future that has just been enqueued. It may have finished afterwards. */
+static void settle_loan(ProcstartFuture *future) {
+    PstOutOfLine *value = future->ticket->batch.out_of_line;
+    if (value == NULL || !value->is_on_loan)
+        return;
+    g_rc_box_acquire(value);
+    pst_pool_advance(future->pool);
+    pst_out_of_line_end_loan(value);
+    pst_out_of_line_unref(value);
+}
+
 static void hand_over_soon(ProcstartPool *pool) {
     PstFutures *futures = &pool->futures;
     if (++futures->n_in_burst > LONG_BURST && futures->n_in_burst % SUBMITS_PER_LOOK != 0)
@@ -254,6 +280,7 @@ ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool, const Procstart
         pool->driver.refs++;
     pool->futures.n_unfinished++;
     update_ready_flag(&pool->futures);
+    settle_loan(future);
     hand_over_soon(pool);
     pst_pool_leave(pool);
     return future;
@@ -376,13 +403,17 @@ gboolean procstart_pool_call_full(ProcstartPool *pool, const ProcstartTask *task
     gsize result_size = pst_type_get_size(pst_task_get_output(task));
     g_return_val_if_fail(result != NULL || result_size == 0, FALSE);
 
-    /* The result may be the argument, so it is not touched until that has been encoded. */
+    /* The result may be the argument, so it is not touched while that is needed. */
     ProcstartFuture *future = future_new(pool, task, arg, error);
+    gboolean is_enqueued = future != NULL && enter_and_enqueue(future, error);
+    if (is_enqueued) {
+        future->state = JOINED;
+        settle_loan(future);
+    }
     if (result != NULL)
         memset(result, 0, result_size);
-    if (future == NULL || !enter_and_enqueue(future, error))
+    if (!is_enqueued)
         return FALSE;
-    future->state = JOINED;
     pst_call_with_cleanup(wait_until_finished, stop_after_cancellation, future);
     pst_pool_leave(pool);
     gboolean ok = hand_over(future, result, error);

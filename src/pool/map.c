@@ -101,9 +101,11 @@ static guint64 encode_chunk(Map *map, GError **error) {
     map->n_encoded = index;
     if (index > first)
         add_batch(map, (Range){first, index - first}, map->chunk, size);
-    if (out_of_line != NULL)
+    if (out_of_line != NULL) {
+        pst_out_of_line_end_loan(out_of_line);
         add_batch(map, (Range){map->n_encoded++, 1}, map->chunk + size, PST_RECORD_HEADER)
             ->out_of_line = out_of_line;
+    }
     return size + pst_out_of_line_weigh(out_of_line);
 }
 

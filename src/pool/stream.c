@@ -157,6 +157,8 @@ static guint encode_argument(Stream *stream, guint8 *record) {
     PstSeries *series = &stream->series;
     guint length = pst_argument_encode(series->pool, series->job.task, stream->arg, series->tag,
                                        record, &stream->out_of_line, &stream->refusal);
+    if (stream->out_of_line != NULL)
+        pst_out_of_line_end_loan(stream->out_of_line);
     if (stream->arg != NULL)
         procstart_clear_full(pst_task_get_input(series->job.task), stream->arg);
     return stream->out_of_line != NULL ? 0 : length;

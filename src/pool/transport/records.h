@@ -63,14 +63,29 @@ static inline gboolean pst_record_must_go_out_of_line(const PstEncoded *record) 
 /* An argument that goes out of line. It is counted, since a worker's outbox may hold it too. */
 typedef struct {
     PstEncoded encoded;
-    guint8 *copies; /* of its borrowed spans */
+    guint64 size;        /* with its borrowed spans */
+    guint8 *copies;      /* room for those */
+    gboolean is_on_loan; /* they still lie in the caller's value */
 } PstOutOfLine;
 
 /* Takes the value that was encoded after room for a header. NULL if memory is short. */
 PstOutOfLine *pst_out_of_line_new(PstEncoded *record, GError **error);
+
+/* The same, but it puts off copying the spans. The loan must be ended before they go away. */
+PstOutOfLine *pst_out_of_line_new_on_loan(PstEncoded *record, GError **error);
+
+/* Copies the spans, if it is still on loan. */
+void pst_out_of_line_end_loan(PstOutOfLine *value);
+
+/* For an item that has begun, and so is never sent again: ends a loan by emptying the value. */
+void pst_out_of_line_forget_loan(PstOutOfLine *value);
+
+/* Whether it is of a kind that can go through shared memory; see block.h. */
+gboolean pst_out_of_line_suits_block(const PstOutOfLine *value);
+
 void pst_out_of_line_unref(gpointer value); /* takes NULL */
 
-/* Queues it as a VALUE frame. */
+/* Queues it as a VALUE frame, which ends a loan. */
 void pst_out_of_line_queue(PstOutOfLine *value, PstOutbox *outbox);
 
 /* Roughly its bytes. 0 for NULL. */

@@ -2,6 +2,7 @@
  * with the exchange over their shared memory, and turns what the two find into events. */
 #include "exchange.h"
 
+#include "block.h"
 #include "platform/memory.h"
 #include "src/peer/reaper.h"
 
@@ -11,6 +12,9 @@
 
 /* Under a time limit, a worker that is told to quit gets at least this long. */
 #define MIN_TIME_TO_QUIT PST_MILLISECONDS(3000)
+
+/* Each block takes a descriptor, so in a crowd only the first workers get one. */
+#define MAX_BLOCKS 32U
 
 typedef enum {
     WORKER_STARTING,
@@ -25,6 +29,9 @@ typedef struct {
     PstPeer peer;
     PstObject *memory;
     PstExchange exchange;
+    guint index;
+    PstBlock block;
+    PstOutOfLine *for_block; /* from give until send */
     WorkerState state;
     gboolean was_ready;
     guint due_events; /* a bit for each kind that has no contents */
@@ -141,10 +148,10 @@ static void look_for_trouble(SharedMemory *shared) {
 
 /* ---- the scheduler's calls ---- */
 
-static void queue_introduction(SharedMemory *shared, guint index) {
+static void queue_introduction(SharedMemory *shared) {
     const PstWorkerSetup *setup = shared->setup;
     PstOutbox *outbox = &shared->peer.connection.outbox;
-    PstWorkerWelcome welcome = {index, setup->initializer != NULL};
+    PstWorkerWelcome welcome = {shared->index, setup->initializer != NULL};
     pst_snapshot_queue_greeting(pst_factory_get_snapshot(setup->factory), PST_ROLE_WORKER, outbox);
     pst_message_add(outbox, PST_FRAME_WORKER_SETUP, PROCSTART_TYPE(PstWorkerWelcome), &welcome,
                     shared->memory);
@@ -159,6 +166,7 @@ static PstTransport *open_worker(const PstWorkerSetup *setup, guint index) {
     GError *failure = NULL;
     shared->transport.methods = &pst_shared_memory_transport;
     shared->setup = setup;
+    shared->index = index;
     pst_peer_init(&shared->peer, "a pool", setup->launcher, -1, take_frame, shared);
     shared->memory = pst_memory_new(sizeof(PstWorkerMemory), &failure);
     if (shared->memory == NULL ||
@@ -169,9 +177,29 @@ static PstTransport *open_worker(const PstWorkerSetup *setup, guint index) {
     }
     gsize size;
     pst_exchange_init(&shared->exchange, pst_memory_get_data(shared->memory, &size));
-    queue_introduction(shared, index);
+    queue_introduction(shared);
     pst_peer_start_task(&shared->peer, setup->factory, "worker", NULL);
     return &shared->transport;
+}
+
+/* A block would count against a limit on the worker's memory. */
+static gboolean may_have_block(const SharedMemory *shared) {
+    const PstWorkerSetup *setup = shared->setup;
+    return shared->index < MAX_BLOCKS && setup->max_memory == 0 &&
+           setup->launcher->memory_limit == 0;
+}
+
+static void give_out_of_line(SharedMemory *shared, PstOutOfLine *value) {
+    PstOutbox *outbox = &shared->peer.connection.outbox;
+    shared->has_out_of_line_argument = TRUE;
+    if (may_have_block(shared) &&
+        pst_block_admit(&shared->block, shared->exchange.memory, value, outbox)) {
+        shared->for_block = value;
+        return;
+    }
+    /* Waking it first makes it claim the item, so that dying of the frame is that item's fault. */
+    pst_notice_add(outbox, PST_FRAME_WAKE);
+    pst_out_of_line_queue(value, outbox);
 }
 
 static void give(PstTransport *transport, const PstItems *items) {
@@ -184,13 +212,24 @@ static void give(PstTransport *transport, const PstItems *items) {
     pst_ring_put(shared->exchange.memory->requests, (guint32)items->offset, items->records,
                  items->size);
     shared->n_unsent += items->count;
-    if (items->out_of_line != NULL) {
-        /* Waking it first makes it claim the item, so that dying of the frame is that item's fault.
-         */
-        pst_notice_add(outbox, PST_FRAME_WAKE);
-        pst_out_of_line_queue(items->out_of_line, outbox);
-        shared->has_out_of_line_argument = TRUE;
-    }
+    if (items->out_of_line != NULL)
+        give_out_of_line(shared, items->out_of_line);
+}
+
+/* The worker wakes up and claims the item meanwhile. */
+static void fill_block(SharedMemory *shared) {
+    PstExchange *exchange = &shared->exchange;
+    PstOutOfLine *value = g_steal_pointer(&shared->for_block);
+    pst_block_fill(&shared->block, exchange->memory, value, exchange->n_finished);
+    wake_and_flush(shared);
+    if (pst_exchange_has_claimed(exchange))
+        pst_out_of_line_forget_loan(value);
+}
+
+static gint64 get_block_deadline(const SharedMemory *shared) {
+    return shared->state == WORKER_SERVING && !shared->has_out_of_line_argument
+               ? pst_block_get_deadline(&shared->block)
+               : PST_NEVER;
 }
 
 static void share_max_memory(SharedMemory *shared) {
@@ -214,6 +253,8 @@ static void send_items(PstTransport *transport) {
     pst_exchange_set_limit(&shared->exchange, shared->exchange.n_outstanding + shared->n_unsent);
     shared->n_unsent = 0;
     wake_and_flush(shared);
+    if (shared->for_block != NULL)
+        fill_block(shared);
 }
 
 /* What an item makes of being asked to end is not the result that it was given for. */
@@ -237,6 +278,10 @@ static void advance(PstTransport *transport, const PstWaitSet *fired, gint64 now
     pst_peer_advance(&shared->peer, fired, now);
     if (shared->was_ready)
         share_max_memory(shared);
+    if (now >= get_block_deadline(shared)) {
+        pst_block_withdraw(&shared->block, &shared->peer.connection.outbox);
+        pst_peer_flush(&shared->peer);
+    }
     harvest(shared);
 }
 
@@ -329,6 +374,7 @@ static void prepare(PstTransport *transport, guint n_awaited, PstWaitSet *set) {
             (n_awaited > 0 && !pst_exchange_notify_after(&shared->exchange, n_awaited)))
             pst_wait_set_wake_by(set, 0);
     }
+    pst_wait_set_wake_by(set, get_block_deadline(shared));
     pst_peer_prepare(&shared->peer, set);
 }
 
@@ -374,6 +420,7 @@ static void free_worker(PstTransport *transport) {
     else
         pst_peer_clear(&shared->peer);
     pst_object_unref(shared->memory);
+    pst_object_unref(shared->block.memory);
     g_queue_clear_full(&shared->answers, free_answer);
     g_free(shared);
 }

@@ -11,7 +11,7 @@
  *
  * The link carries what the rings cannot:
  *
- *   to the worker:  HELLO, WORKER_SETUP, [TASK, VALUE], then TASK, VALUE, WAKE and QUIT
+ *   to the worker:  HELLO, WORKER_SETUP, [TASK, VALUE], then TASK, VALUE, BLOCK, WAKE and QUIT
  *   from it:        READY or FAILURE, then VALUE, FAILURE, WAKE, RETIRING and MEMORY_CORRUPT
  *
  * All numbers are little-endian, since a worker may be of another architecture. The parent trusts
@@ -39,6 +39,7 @@ PROCSTART_DECLARE_TYPE(PstWorkerWelcome, PstWorkerWelcome);
 /* Check bits, so that a memset over this memory is detected. */
 #define PST_CLAIM_CHECK 0x40008000U
 #define PST_NOTIFY_CHECK 0xA1A20000U
+#define PST_BLOCK_CHECK 0xB10C0000U
 #define PST_NOTIFY_NEVER 0x0FF1CE00U
 
 /* Each group has a cache line to itself. */
@@ -56,6 +57,14 @@ typedef struct {
     guint32 max_memory;  /* in units of PST_MEMORY_UNIT, or 0 */
     guint32 may_spin;    /* for its next item, since CPUs are to spare */
     guint8 gap_3[44];
+
+    struct {                /* see block.h */
+        guint32 mapped;     /* how many BLOCK frames had come when the worker last mapped one */
+        guint32 filled_for; /* the item whose argument is in it, until the worker takes that */
+        guint32 start;
+        guint32 size;
+    } block;
+    guint8 gap_4[48];
 
     guint8 requests[PST_RING_SIZE];
     guint8 results[PST_RING_SIZE];
@@ -75,6 +84,10 @@ static inline guint32 pst_published_make(guint32 done, guint32 offset) {
 
 static inline guint32 pst_published_get_offset(guint32 published) {
     return published >> PST_ITEM_BITS;
+}
+
+static inline guint32 pst_block_mark_make(guint32 item) {
+    return PST_BLOCK_CHECK | (item & PST_ITEM_MASK);
 }
 
 /* How many items lie from one up to another. A word that has an item's number in its low bits can
