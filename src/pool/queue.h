@@ -19,8 +19,10 @@ typedef struct {
     void (*fail)(PstJob *job, guint64 first, guint n, GError *error); /* takes it */
 
     /* The source, for a job in the queue's list of them: enqueues what its thread has made ready
-     * without the lock. If wants_call, that thread must advance the pool as soon as it has more. */
-    void (*pull)(PstJob *job, gboolean wants_call);
+     * without the lock. If wants_call, that thread must advance the pool as soon as it has more.
+     * It returns whether that wish is new. An item that was made ready at that very moment may then
+     * have been missed by both sides, so there must be another pull a little later. */
+    gboolean (*pull)(PstJob *job, gboolean wants_call);
 } PstJobClass;
 
 typedef enum {

@@ -68,7 +68,8 @@ static void recall_unwanted(PstScheduler *scheduler) {
 static void pull_from_sources(PstScheduler *scheduler, gboolean wants_call) {
     for (const GSList *node = scheduler->queue.sources; node != NULL; node = node->next) {
         PstJob *job = node->data;
-        job->methods->pull(job, wants_call);
+        if (job->methods->pull(job, wants_call))
+            scheduler->pull_again_at = pst_deadline_after(PST_POOL_TICK);
     }
 }
 
@@ -159,6 +160,8 @@ void pst_scheduler_prepare(PstScheduler *scheduler, PstWaitSet *set) {
         if (queue->n_live > n_before)
             pst_wait_set_wake_by(set, 0);
     }
+    if (queue->sources != NULL && scheduler->pull_again_at > roster->context.now)
+        pst_wait_set_wake_by(set, scheduler->pull_again_at);
     if (queue->needs_recall ||
         (queue->n_offered > 0 && (roster->idle.length > 0 || roster->no_workers_error != NULL)))
         pst_wait_set_wake_by(set, 0);

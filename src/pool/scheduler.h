@@ -9,7 +9,8 @@ typedef struct {
     PstQueue queue;
     PstRoster roster;
     guint n_cpus;
-    PstSpinner spinner; /* of those who wait for items; it needs no lock */
+    gint64 pull_again_at; /* see PstJobClass */
+    PstSpinner spinner;   /* of those who wait for items; it needs no lock */
 } PstScheduler;
 
 /* The caller fills in the rest of the roster's context. */

@@ -136,15 +136,14 @@ static void enqueue(Stream *stream, guint count, guint size, PstOutOfLine *out_o
     pst_batch_enqueue(batch);
 }
 
-/* The flag is set before the look, and the producer looks at it after each item, so one of the two
- * always sees the other. */
-static void pull(PstJob *job, gboolean wants_call) {
+/* The producer looks at the flag after each item, but spares itself the barrier between the two. */
+static gboolean pull(PstJob *job, gboolean wants_call) {
     Stream *stream = (Stream *)job;
-    if (wants_call)
-        pst_atomic_store(&stream->needs_attention, TRUE);
+    gboolean is_wish_new = wants_call && !pst_atomic_exchange(&stream->needs_attention, TRUE);
     guint32 fresh = pst_atomic_load(&stream->published) - stream->pulled;
     if (fresh != 0)
         enqueue(stream, get_count(fresh), get_size(fresh), NULL);
+    return is_wish_new;
 }
 
 static const PstJobClass stream_class = {take_records, take_frame, fail, pull};
@@ -191,7 +190,7 @@ static void produce_some(Stream *stream, guint most) {
         if (length == 0)
             return;
         published += 1U << 16 | length;
-        pst_atomic_store(&stream->published, published);
+        pst_atomic_release(&stream->published, published);
         if (pst_atomic_load(&stream->needs_attention))
             return;
     }
