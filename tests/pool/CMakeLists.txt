@@ -1,5 +1,6 @@
 procstart_add_test(pool SOURCES
-    fixture.c test-batching.c test-chaos.c test-death.c test-events.c test-fairness.c test-footprint.c
+    fixture.c test-batching.c test-blocks.c test-numbers.c
+    test-chaos.c test-death.c test-events.c test-fairness.c test-footprint.c
     test-futures.c test-launcher.c test-lifecycle.c test-map.c test-scribble.c test-signals.c
     test-size.c test-steering.c test-stopping.c test-stream.c test-threads.c test-values.c)
 
