@@ -78,11 +78,15 @@ GQuark procstart_error_quark(void) {
     return (GQuark)g_atomic_int_get(&domain);
 }
 
-/* GLib will keep the domain's functions for good. The first error may come where the loader must
- * not be entered. */
-PROCSTART_CONSTRUCTOR_(pst_pin_for_error_domain) {
+/* The library must never be unloaded: GLib keeps the domain's functions for good, and the
+ * background thread runs its code. This is a constructor because the first error may come where the
+ * loader must not be entered. A shared ELF library is linked with -z nodelete instead, which costs
+ * a spawned child nothing. */
+#if defined(PROCSTART_STATIC) || !defined(__ELF__)
+PROCSTART_CONSTRUCTOR_(pst_keep_library_loaded) {
     g_free(pst_module_pin(&domain));
 }
+#endif
 
 PstErrorFacts *pst_error_get_facts(const GError *error) {
     return error != NULL && error->domain == PROCSTART_ERROR && g_atomic_int_get(&has_facts)

@@ -11,12 +11,9 @@
 #include <sys/wait.h>
 
 #ifdef __linux__
+#include "linux/optional.h"
+
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-extern void __tsan_init(void) __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-*) */
 #endif
 
 typedef struct {

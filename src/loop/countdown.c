@@ -41,11 +41,5 @@ gint64 pst_countdown_get_deadline(const PstCountdown *countdown) {
     gint64 step = get_step(countdown);
     if (countdown->left <= step)
         return countdown->updated_at + MAX(countdown->left, 0);
-
-    /* Steps end on round times, so that one wake-up serves all the limits of about this length. */
-    gint64 round = 1;
-    while (round <= step / 4)
-        round *= 2;
-    gint64 end = countdown->updated_at + step;
-    return end - end % round;
+    return pst_deadline_round_down(countdown->updated_at, step);
 }

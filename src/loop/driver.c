@@ -2,7 +2,6 @@
 #include "driver.h"
 
 #include "platform/cancel.h"
-#include "platform/module.h"
 #include "src/config/debug.h"
 
 /* How often a waiter looks for other threads' changes if it cannot get a flag to be woken by. */
@@ -86,20 +85,7 @@ static void destroy_abandoned(PstBackgroundClient *client) {
     destroy((PstDriver *)client);
 }
 
-/* A plugin that linked the static library may be unloaded while the background thread, or a fork
- * server's records, still depend on its code. */
-static void keep_library_loaded(void) {
-    static gint done;
-    if (g_atomic_int_get(&done))
-        return;
-    pst_cancel_defer();
-    g_free(pst_module_pin(&done));
-    pst_cancel_resume();
-    g_atomic_int_set(&done, TRUE);
-}
-
 void pst_driver_init(PstDriver *driver, const PstDriverClass *methods) {
-    keep_library_loaded();
     procstart_error_quark(); /* so that no fork of ours meets its registration half done */
     *driver = (PstDriver){
         .client = {.mutex = pst_mutex_new(),

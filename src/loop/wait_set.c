@@ -16,6 +16,13 @@ static gint64 time_until(gint64 deadline) {
     return MAX(left, 0);
 }
 
+gint64 pst_deadline_round_down(gint64 start, gint64 length) {
+    gint64 unit = 1;
+    while (unit <= length / 4)
+        unit *= 2;
+    return start + length - (start + length) % unit;
+}
+
 void pst_wait_set_init(PstWaitSet *set) {
     set->items = set->few;
     set->n = set->n_fired = 0;

@@ -10,6 +10,10 @@
 /* Any negative timeout means never. */
 gint64 pst_deadline_after(gint64 timeout);
 
+/* start + length, or up to half of the length earlier. It is a round time, so that one wake-up
+ * serves all the deadlines of about this length. */
+gint64 pst_deadline_round_down(gint64 start, gint64 length);
+
 /* The set holds a reference to each object, so another thread may drop its own during the wait. */
 typedef struct {
     PstWaitItem *items;

@@ -21,13 +21,7 @@ static gint64 book_sample(gint64 interval, gint64 last_cost, gint64 now) {
     gint64 spacing = CLAMP(last_cost * SPACING_PER_COST, MIN_SPACING, MAX_SPACING);
     gint64 turn = MAX((gint64)pst_atomic_load64(&booked_until), now) + spacing;
     pst_atomic_release64(&booked_until, (guint64)turn);
-
-    /* A round time lets one wake-up serve many children. */
-    gint64 due = MAX(now + interval, turn);
-    gint64 round = 1;
-    while (round <= (due - now) / 4)
-        round *= 2;
-    return due - due % round;
+    return pst_deadline_round_down(now, MAX(interval, turn - now));
 }
 
 gint64 pst_cpu_limit_get_next_look(gint64 left, gint64 now) {

@@ -2,28 +2,19 @@
  * busy machine it often runs first. A parent that died then would leave it behind. So this does
  * what posix_spawn does, a clone that borrows our memory until the exec, and lets the child aim. */
 #include "../os.h"
+#include "optional.h"
 #include "proc.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 
 #define UNSHARE_FIRST 2U /* CLOSE_RANGE_UNSHARE, which older headers lack */
 
 #define STACK_SIZE ((gsize)64 << 10)
-
-/* The sanitizers keep state for each process in memory, which such a child would spoil. */
-extern void __asan_init(void) __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-*) */
-extern void __msan_init(void) __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-*) */
-extern void __tsan_init(void) __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-*) */
 
 typedef struct {
     const PstLaunch *launch;
@@ -111,6 +102,7 @@ static gboolean may_share_descriptors(void) {
 }
 
 int pst_os_launch_tied(const PstLaunch *launch, PstLifeline *lifeline, pid_t *pid) {
+    /* The sanitizers keep state for each process in memory, which such a child would spoil. */
     if (__asan_init != NULL || __msan_init != NULL || __tsan_init != NULL || !close_from(~0U))
         return ENOSYS;
 

@@ -1,9 +1,9 @@
 /* Counting the threads that could hold a lock at a fork. */
 #include "../os.h"
+#include "optional.h"
 #include "proc.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, and flags in the first, by proc(5) and the kernel's sched.h. */
@@ -16,7 +16,6 @@
 
 /* glibc 2.32 keeps this true until a thread is first created. */
 extern char __libc_single_threaded __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-*) */
-extern void __tsan_init(void) __attribute__((weak));      /* NOLINT(*-reserved-identifier,cert-*) */
 
 static gboolean read_field(const char *path, int field, guint64 *value) {
     char *text = pst_proc_read(path, NULL);
