@@ -81,6 +81,8 @@ set_target_properties(procstart PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
     # now: a forked child must not enter the loader. nodelete: a thread and fork handlers stay.
     target_link_options(procstart PRIVATE -Wl,-z,now -Wl,-z,relro -Wl,-z,nodelete)
+    # Every spawned child looks up each function that is called through the loader's tables.
+    target_compile_options(procstart PRIVATE -fno-semantic-interposition -fno-plt)
 endif()
 
 # Inlining across the layers shortens a pool's path per item. The static library stays plain, for

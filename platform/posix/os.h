@@ -46,9 +46,6 @@ gboolean pst_os_lifeline_arm(PstLifeline *lifeline);
 /* In the parent of a spawned child. owner is the pid, negated for its group. */
 gboolean pst_os_lifeline_aim(PstLifeline *lifeline, pid_t owner);
 
-/* From about this many open descriptors on, copying them is a large part of a start. */
-#define PST_MANY_DESCRIPTORS 128
-
 /* Like pst_launch(), with the lifeline aimed before the program runs. ENOSYS if the OS cannot. */
 int pst_os_launch_tied(const PstLaunch *launch, PstLifeline *lifeline, pid_t *pid);
 

@@ -186,6 +186,8 @@ static void drop_other_streams(gboolean flushed) {
 
 static void flush_other_streams(int code) {
     (void)code;
+    if (_IO_list_all == stderr && stderr->_chain == stdout)
+        return; /* a stream that is opened goes before these */
     _IO_list_lock();
     for (FILE *stream = _IO_list_all; stream != NULL; stream = stream->_chain)
         if (stream != stdout && stream != stderr)
@@ -225,6 +227,12 @@ static void flush_other_streams(int code) {
 
 #endif
 
+/* Taking a stream's lock would make a new copy of a process copy two more pages. */
+static void clear_marks(FILE *stream) {
+    if (ferror_unlocked(stream) || feof_unlocked(stream))
+        clearerr(stream);
+}
+
 void pst_output_forget_parents(gboolean flushed) {
     lost_errno = 0;
     PST_DISCARD_BUFFER(stdin);
@@ -233,18 +241,15 @@ void pst_output_forget_parents(gboolean flushed) {
     drop_other_streams(flushed);
     if (!flushed && get_cxx_streams() != NULL)
         drop_cxx_output();
-    clearerr(stdin);
-    clearerr(stdout);
+    clear_marks(stdin);
+    clear_marks(stdout);
 }
 
 int pst_output_flush_all(int code) {
     flush_standard(G_N_ELEMENTS(linked.streams));
     /* A write that failed earlier, when the buffer filled, has left only this mark. */
-    if (ftrylockfile(stdout) == 0) {
-        if (ferror(stdout))
-            note_loss(EIO);
-        funlockfile(stdout);
-    }
+    if (ferror_unlocked(stdout))
+        note_loss(EIO);
     flush_other_streams(code);
     return lost_errno;
 }

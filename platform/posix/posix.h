@@ -193,8 +193,14 @@ gboolean pst_setup_open_directory(const PstChildSetup *setup, PstObject **direct
 void pst_signals_block(sigset_t *before);
 void pst_signals_unblock(void);
 
-/* Drops the handlers, as exec would. Ignored signals stay ignored, as nohup needs, but for SIGPIPE
- * and SIGCHLD: a host ignores those for its own sake, and a child does not expect it. */
+/* As exec would. Ignored signals stay ignored, as nohup needs. */
+void pst_signals_drop_handlers(void);
+
+/* For SIGPIPE and SIGCHLD: a host ignores those for its own sake, and a child does not expect it.
+ */
+void pst_signals_restore_defaults(void);
+
+/* Does both. */
 void pst_signals_reset(void);
 
 /* Sets what SIGCHLD does. Only for a fork server, which is the library's own process. */

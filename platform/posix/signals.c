@@ -15,16 +15,29 @@ void pst_signals_unblock(void) {
     pthread_sigmask(SIG_SETMASK, &none, NULL);
 }
 
-void pst_signals_reset(void) {
+static void set_default(int number) {
+    struct sigaction action = {.sa_flags = 0};
+    action.sa_handler = SIG_DFL;
+    sigaction(number, &action, NULL);
+}
+
+void pst_signals_drop_handlers(void) {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (sigaction(number, NULL, &action) < 0 || action.sa_handler == SIG_DFL)
-            continue;
-        if (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGCHLD) {
-            action = (struct sigaction){.sa_flags = 0};
-            sigaction(number, &action, NULL);
-        }
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN)
+            set_default(number);
     }
+}
+
+void pst_signals_restore_defaults(void) {
+    set_default(SIGPIPE);
+    set_default(SIGCHLD);
+}
+
+void pst_signals_reset(void) {
+    pst_signals_drop_handlers();
+    pst_signals_restore_defaults();
 }
 
 void pst_signals_handle_children(void (*handler)(int)) {

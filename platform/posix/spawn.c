@@ -99,14 +99,10 @@ static char *make_mark(Plan *plan, const PstChild *child, const PstChildSetup *s
     return g_string_free(mark, FALSE);
 }
 
-/* Returns an errno. A task needs no tie before it runs, since it gets no work until afterwards, but
- * the tied start is also the cheaper one beside many descriptors. */
-static int launch_plainly(const PstLaunch *launch, PstChild *child, gboolean is_task) {
+/* Returns an errno. */
+static int launch_plainly(const PstLaunch *launch, PstChild *child) {
     pid_t pid = 0;
-    int failure =
-        child->kernel_kills && (!is_task || child->lifeline.ends[1]->fd > PST_MANY_DESCRIPTORS)
-            ? pst_os_launch_tied(launch, &child->lifeline, &pid)
-            : ENOSYS;
+    int failure = child->kernel_kills ? pst_os_launch_tied(launch, &child->lifeline, &pid) : ENOSYS;
     gboolean tied = failure != ENOSYS || !child->kernel_kills;
     if (failure == ENOSYS)
         failure = pst_launch(launch, &pid);
@@ -122,9 +118,9 @@ static int launch_plainly(const PstLaunch *launch, PstChild *child, gboolean is_
     return failure;
 }
 
-static PstOptionFailure launch_once(const PstLaunch *launch, PstChild *child, gboolean is_task) {
+static PstOptionFailure launch_once(const PstLaunch *launch, PstChild *child) {
     if (!pst_options_need_applying(launch->options))
-        return (PstOptionFailure){PST_OPTION_NONE, launch_plainly(launch, child, is_task)};
+        return (PstOptionFailure){PST_OPTION_NONE, launch_plainly(launch, child)};
     pid_t pid = 0;
     PstOptionFailure failure =
         pst_launch_with_options(launch, child->kernel_kills ? &child->lifeline : NULL, &pid);
@@ -133,15 +129,14 @@ static PstOptionFailure launch_once(const PstLaunch *launch, PstChild *child, gb
     return failure;
 }
 
-static PstOptionFailure launch_patiently(const PstLaunch *launch, PstChild *child,
-                                         gboolean is_task) {
-    PstOptionFailure failure = launch_once(launch, child, is_task);
+static PstOptionFailure launch_patiently(const PstLaunch *launch, PstChild *child) {
+    PstOptionFailure failure = launch_once(launch, child);
     for (gulong pause = FIRST_PAUSE, total = 0;
          failure.number == ETXTBSY && total < PATIENCE_IF_BUSY;
          pause = MIN(2 * pause, LONGEST_PAUSE)) {
         g_usleep(pause);
         total += pause;
-        failure = launch_once(launch, child, is_task);
+        failure = launch_once(launch, child);
     }
     return failure;
 }
@@ -192,7 +187,7 @@ PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *direct
         .own_group = setup->own_group,
         .options = &setup->options,
     };
-    PstOptionFailure failure = launch_patiently(&launch, child, setup->link != NULL);
+    PstOptionFailure failure = launch_patiently(&launch, child);
     g_free(mark);
     g_ptr_array_unref(arguments);
     g_array_unref(plan.grants);

@@ -7,6 +7,10 @@ procstart_add_test(faults STATIC LIBRARIES rt SOURCES
     calls.c inject.c story.c sweep.c trial.c
     test-channel.c test-jobs.c test-pool.c test-start.c test-trial.c test-wait.c)
 
+if(PROCSTART_PORTABLE)
+    target_compile_definitions(test-faults PRIVATE TEST_PORTABLE)
+endif()
+
 # calls.c is the one list of what is wrapped. glibc adds 64 to some of the names.
 check_symbol_exists(__GLIBC__ features.h PST_HAVE_GLIBC)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS calls.c)

@@ -358,6 +358,17 @@ WRAP(int, clone, int (*run)(void *), void *stack, int flags, void *data) {
     return pid;
 }
 
+#ifndef TEST_PORTABLE
+WRAP(pid_t, pst_clone_without_handlers, int (*run)(void *), void *stack, gsize size, int flags,
+     void *data) {
+    pid_t pid = FAULT("clone3", ENOSYS, EAGAIN, 0)
+                    ? -1
+                    : REAL(pst_clone_without_handlers)(run, stack, size, flags, data);
+    note_start(pid);
+    return pid;
+}
+#endif
+
 WRAP(int, execve, const char *path, Strings argv, Strings environment) {
     return FAULT("execve", ENOMEM, ENFILE, 0) ? -1 : REAL(execve)(path, argv, environment);
 }

@@ -33,7 +33,7 @@ set(excused
     # They only explain a start that would fail anyway.
     getxattr prctl
     # They look at a child's streams as it ends, and belong to C++ or a sanitizer if it has them.
-    "f(try|un)lockfile" ferror fileno "_IO_list_(all|lock|unlock)" alarm at_quick_exit dlsym
+    "f(try|un)lockfile" "(ferror|feof)_unlocked" fileno "_IO_list_(all|lock|unlock)" alarm at_quick_exit dlsym
     "_Z[A-Za-z0-9_]+" "__(lsan|sanitizer|llvm_profile)_.*"
     # They serve a crash, whose record is a best effort, and the taking over of GLib's log.
     sigaltstack raise abort __libc_current_sigrtmin dladdr "_?(sig)?(set|long)jmp" "__(sig)?longjmp" g_file_read_link g_file_test

@@ -2,6 +2,7 @@
  * busy machine it often runs first. A parent that died then would leave it behind. So this does
  * what posix_spawn does, a clone that borrows our memory until the exec, and lets the child aim. */
 #include "../os.h"
+#include "clone.h"
 #include "optional.h"
 #include "proc.h"
 
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #define UNSHARE_FIRST 2U /* CLOSE_RANGE_UNSHARE, which older headers lack */
+
+/* From about this many open descriptors on, copying them is a large part of a start. */
+#define MANY_DESCRIPTORS 128
 
 #define STACK_SIZE ((gsize)64 << 10)
 
@@ -60,7 +64,7 @@ static gboolean set_up(Errand *errand) {
 /* It shares the parent's memory, so it makes system calls and nothing else. */
 static int run_child(void *data) {
     Errand *errand = data;
-    pst_signals_reset();
+    pst_signals_restore_defaults();
     if (set_up(errand)) {
         pst_signals_unblock();
         execve(errand->launch->path, errand->launch->argv, errand->launch->environment);
@@ -69,13 +73,20 @@ static int run_child(void *data) {
     _exit(127);
 }
 
+static int drop_handlers_and_run_child(void *data) {
+    pst_signals_drop_handlers();
+    return run_child(data);
+}
+
 /* Returns an errno. */
 static int run_errand(Errand *errand, pid_t *pid) {
-    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD | (errand->shares_descriptors ? CLONE_FILES : 0);
+    int flags = CLONE_VM | CLONE_VFORK | (errand->shares_descriptors ? CLONE_FILES : 0);
     char *stack = g_malloc(STACK_SIZE);
     sigset_t before;
     pst_signals_block(&before);
-    *pid = clone(run_child, stack + STACK_SIZE, flags, errand);
+    *pid = pst_clone_without_handlers(run_child, stack, STACK_SIZE, flags, errand);
+    if (*pid < 0)
+        *pid = clone(drop_handlers_and_run_child, stack + STACK_SIZE, flags | SIGCHLD, errand);
     int failure = *pid < 0 ? errno : errand->failure;
     while (*pid > 0 && failure != 0 && waitpid(*pid, NULL, 0) < 0 && errno == EINTR)
         continue;
@@ -107,7 +118,7 @@ int pst_os_launch_tied(const PstLaunch *launch, PstLifeline *lifeline, pid_t *pi
         return ENOSYS;
 
     /* Each live child adds descriptors, and copying them all for every start would be quadratic. */
-    if (lifeline->ends[1]->fd > PST_MANY_DESCRIPTORS && may_share_descriptors()) {
+    if (lifeline->ends[1]->fd > MANY_DESCRIPTORS && may_share_descriptors()) {
         Errand sharing = {launch, lifeline, .shares_descriptors = TRUE};
         int failure = run_errand(&sharing, pid);
         if (failure == 0 || !sharing.shares_descriptors)
