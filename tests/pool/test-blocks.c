@@ -135,27 +135,11 @@ TEST(a_large_argument_may_be_its_own_result) {
     }
 }
 
-static gboolean count_descriptors(G_GNUC_UNUSED const void *none, int *count,
-                                  G_GNUC_UNUSED GError **error) {
-    *count = test_count_descriptors();
-    return TRUE;
-}
-PROCSTART_DEFINE_TASK(count_descriptors, none, int);
-
-static int count_in_worker(ProcstartPool *pool) {
-    int count = -1;
-
-    procstart_pool_call(pool, count_descriptors, NULL, &count, NULL);
-    return count;
-}
-
-TEST(a_worker_loses_its_block_when_large_arguments_stop) {
+TEST(a_block_is_given_up_when_large_arguments_stop) {
     g_autoptr(ProcstartPool) pool = start_pool(NULL, 1);
-    int before = count_in_worker(pool);
+    int before = test_count_descriptors();
 
-    if (before < 0)
-        SKIP("descriptors cannot be counted here");
-    WAIT_UNTIL((send_in_a_row(pool, 50000), count_in_worker(pool) > before));
-    WAIT_UNTIL(count_in_worker(pool) <= before);
+    WAIT_UNTIL((send_in_a_row(pool, 50000), test_count_descriptors() > before));
+    WAIT_UNTIL(test_count_descriptors() <= before);
     send_in_a_row(pool, 50000);
 }
