@@ -36,6 +36,9 @@ add_contender(boxfort boxfort.c PkgConfig::BENCH_BOXFORT)
 add_contender(boxfort-glib boxfort.c PkgConfig::BENCH_BOXFORT
               -Wl,--push-state,--no-as-needed ${PROCSTART_GLIB_LINK_LIBRARIES} -Wl,--pop-state)
 
+find_package(OpenMP REQUIRED COMPONENTS C)
+add_contender(openmp openmp.c OpenMP::OpenMP_C)
+
 add_library(bench-stream OBJECT contenders/stream.c)
 add_contender(channel channel.c bench-stream procstart)
 add_contender(socketpair socketpair.c bench-stream)

@@ -64,10 +64,16 @@ class Figure:
     entry: Entry
     values: list[float]
     subject_values: list[float]
+    cores: float  # CPU time over wall time, in all of its turns together
 
     @property
     def median(self) -> float:
         return statistics.median(self.values)
+
+    @property
+    def cpu(self) -> float:
+        """The CPU time that goes with the median, of all processes and threads."""
+        return self.median * self.cores
 
     @property
     def spread(self) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from model import Figure, Result, Role
 
-COLUMNS = ["Work", "Contender", "Median", "Spread", "procstart", "Target", "Result"]
+COLUMNS = ["Work", "Contender", "Median", "Spread", "CPU", "procstart", "Target", "Result"]
 
 
 def digits(value: float) -> str:
@@ -66,6 +66,7 @@ def lines_of(result: Result) -> list[list[str]]:
             figure.entry.label,
             quantity(figure.median, unit),
             f"±{figure.spread:.0%}",
+            quantity(figure.cpu, unit) if unit == "ns" else "",
             comparison(figure, unit),
             target(figure, unit),
             verdict(figure),

@@ -88,7 +88,7 @@ def call_forkserver(s: Setup, name: str, parent: str, ballast: int) -> Row:
 def round_trip(s: Setup) -> Row:
     entries = [
         Entry(SUBJECT, "procstart", s.own("round-trip")),
-        Entry(FLOOR, "socketpair ping-pong", s.own("floor-ping-pong"), 1.5),
+        Entry(FLOOR, "socketpair ping-pong", s.own("floor-ping-pong"), 0.33),
         Entry(PEER, "Python, Pool.apply", s.python("round-trip"), 7),
     ]
     return Row("round-trip", "One pool round trip", entries)
@@ -100,10 +100,20 @@ def map_items(s: Setup) -> Row:
         Entry(SUBJECT, "procstart", s.own("map", n), per=n),
         Entry(FLOOR, "sockets, batches of 1,024", s.own("floor-map", n), 2.5, n),
         Entry(FLOOR, "sockets, batches of 16,384", s.own("floor-map-large", n), per=n),
+        Entry(FLOOR, "OpenMP", s.command("openmp", "map", n), 8, n),
         Entry(PEER, "Python, Pool.map", s.python("map", n), 4, n),
         Entry(PEER, "GThreadPool", s.command("glib", "map", n), 8, n),
     ]
     return Row("map", "Map of 1M int64, 2 workers, per item", entries)
+
+
+def map_computing(s: Setup, name: str, cost: str, length: str, n: int, target: float) -> Row:
+    entries = [
+        Entry(SUBJECT, "procstart", s.own(f"map-{length}", n), per=n),
+        Entry(FLOOR, "OpenMP", s.command("openmp", f"map-{length}", n), target, n),
+        Entry(PEER, "a plain loop", s.command("openmp", f"loop-{length}", n), per=n),
+    ]
+    return Row(name, f"Map of items of about {cost}, 2 workers, per item", entries)
 
 
 def stream_items(s: Setup) -> Row:
@@ -133,6 +143,15 @@ def futures(s: Setup) -> Row:
         Entry(PEER, f"Python, imap of {fewer:,} items", s.python("imap", fewer), 50, fewer),
     ]
     return Row("futures", "1M futures, 2 workers, per item", entries)
+
+
+def argument(s: Setup, name: str, title: str, size: int) -> Row:
+    size = min(size, s.argument)
+    entries = [
+        Entry(SUBJECT, "procstart", s.own("argument", size)),
+        Entry(FLOOR, "bare socket", s.own("floor-socket", size), 0.7),
+    ]
+    return Row(f"argument-{name}", f"{title} argument, summed", entries)
 
 
 def large_argument(s: Setup) -> Row:
@@ -177,9 +196,14 @@ def speed(s: Setup) -> list[Row]:
         call_forkserver(s, "forkserver-2g", "2 GiB", s.ballast_mib),
         round_trip(s),
         map_items(s),
+        map_computing(s, "map-100ns", "100 ns", "short", s.items, 1.5),
+        map_computing(s, "map-1us", "1 µs", "long", s.items // 8, 1.05),
         stream_items(s),
         crowd(s),
         futures(s),
+        argument(s, "64k", "64 KiB", 64 << 10),
+        argument(s, "1m", "1 MiB", MIB),
+        argument(s, "16m", "16 MiB", 16 * MIB),
         large_argument(s),
         shared_argument(s),
         codec(s),

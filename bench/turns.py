@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+import cpu
 from model import Entry, Figure, Result, Row
 
 PATIENCE = 120  # seconds, for one turn
@@ -49,6 +50,7 @@ class Contender:
         if entry.method:
             env["PROCSTART_METHOD"] = entry.method
         self.entry = entry
+        self.cpu_time = self.wall_time = 0.0  # of its turns so far
         self.process = subprocess.Popen(
             entry.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, env=env
         )
@@ -68,11 +70,17 @@ class Contender:
         return b""
 
     def take_turn(self, seconds: float) -> float:
+        cpu_before = cpu.measure_tree(self.process.pid)
         with other_cores_busy() if self.entry.busy else nullcontext():
+            start = time.perf_counter_ns()
             answer = self.ask(seconds)
+            elapsed = time.perf_counter_ns() - start
         if not answer:
             raise Failure(f"{self.entry.label} gave no result: {' '.join(self.entry.command)}")
-        return float(answer) / self.entry.per
+        value, *own_cpu = map(float, answer.split())
+        self.cpu_time += own_cpu[0] if own_cpu else cpu.measure_tree(self.process.pid) - cpu_before
+        self.wall_time += value if own_cpu else elapsed
+        return value / self.entry.per
 
     def close(self) -> None:
         assert self.process.stdin and self.process.stdout
@@ -99,6 +107,7 @@ def measure(row: Row, schedule: Schedule) -> Result:
             stack.callback(contenders[-1].close)
         for contender in contenders:
             contender.take_turn(schedule.turn)  # to warm up
+            contender.cpu_time = contender.wall_time = 0
 
         values: list[list[float]] = [[] for _ in contenders]
         order = list(range(len(contenders)))
@@ -108,4 +117,8 @@ def measure(row: Row, schedule: Schedule) -> Result:
             random.shuffle(order)
             for i in order:
                 values[i].append(contenders[i].take_turn(schedule.turn))
-    return Result(row, [Figure(entry, own, values[0]) for entry, own in zip(row.entries, values)])
+    figures = [
+        Figure(contender.entry, own, values[0], contender.cpu_time / contender.wall_time)
+        for contender, own in zip(contenders, values)
+    ]
+    return Result(row, figures)

@@ -5,9 +5,8 @@ import gzip
 import subprocess
 import sys
 import tempfile
-import time
 
-from tree import join, list_files
+from tree import join, list_files, timed
 
 MOST_BYTES = 32 << 20
 
@@ -21,13 +20,12 @@ def main(tree: str, *command: str) -> None:
         for _ in sys.stdin:
             with open(f"/dev/fd/{source.fileno()}", "rb") as stdin:
                 with open(f"/dev/fd/{packed.fileno()}", "w+b") as stdout:
-                    start = time.perf_counter_ns()
-                    subprocess.run(command, stdin=stdin, stdout=stdout, check=True)
-                    elapsed = time.perf_counter_ns() - start
+                    with timed() as times:
+                        subprocess.run(command, stdin=stdin, stdout=stdout, check=True)
                     stdout.seek(0)
                     if gzip.decompress(stdout.read()) != original:
                         sys.exit(f"compress.py: wrong output from {command}")
-            print(elapsed, flush=True)
+            print(*times, flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@
  *
  * The program prepares the case, and then takes a turn for each line on stdin, which holds a time
  * in seconds. It repeats the case for that long, at least once, and prints the mean nanoseconds of
- * one run. A wrong result ends it with exit code 1.
+ * one run. A wrong result ends it with exit code 1. Its caller measures the CPU time, unless a
+ * program that times only a part of its turn prints that too, as a second number.
  */
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H

@@ -23,6 +23,20 @@ static gboolean apply(const gint64 *value, gint64 *result, GError **error) {
 }
 PROCSTART_DEFINE_TASK(apply, int64, int64);
 
+static gboolean mix_short(const gint64 *value, gint64 *result, GError **error) {
+    (void)error;
+    *result = work_mix(*value, SHORT_ROUNDS);
+    return TRUE;
+}
+PROCSTART_DEFINE_TASK(mix_short, int64, int64);
+
+static gboolean mix_long(const gint64 *value, gint64 *result, GError **error) {
+    (void)error;
+    *result = work_mix(*value, LONG_ROUNDS);
+    return TRUE;
+}
+PROCSTART_DEFINE_TASK(mix_long, int64, int64);
+
 static double cpu_time(pid_t pid) {
     clockid_t clock = 0;
     struct timespec used;
@@ -157,6 +171,26 @@ static void round_trip(void) {
 static void map(void) {
     TRY(procstart_pool_map(pool, apply, work_items, work_results, bench_size, &failure));
     work_check_map();
+}
+
+static void prepare_short(void) {
+    start_pool(N_WORKERS);
+    work_prepare_short();
+}
+
+static void map_short(void) {
+    TRY(procstart_pool_map(pool, mix_short, work_items, work_results, bench_size, &failure));
+    work_check_mixed();
+}
+
+static void prepare_long(void) {
+    start_pool(N_WORKERS);
+    work_prepare_long();
+}
+
+static void map_long(void) {
+    TRY(procstart_pool_map(pool, mix_long, work_items, work_results, bench_size, &failure));
+    work_check_mixed();
 }
 
 static gsize n_produced;
@@ -312,6 +346,8 @@ static const Case cases[] = {
     {"children", .run = keep_children, .prepare = raise_descriptor_limit},
     {"round-trip", .run = round_trip, .prepare = prepare_items},
     {"map", .run = map, .prepare = prepare_items},
+    {"map-short", .run = map_short, .prepare = prepare_short},
+    {"map-long", .run = map_long, .prepare = prepare_long},
     {"stream", .run = stream, .prepare = prepare_items},
     {"slow-map", .run = map_slowly, .prepare = prepare_items},
     {"crowded-map", .run = map_slowly, .prepare = prepare_crowd},

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -31,14 +34,27 @@ def join(files: list[Path], joined: IO[bytes]) -> None:
     os.fsync(joined.fileno())
 
 
-def take_turn(command: list[str], expected: list[str]) -> int:
-    start = time.perf_counter_ns()
-    result = subprocess.run(command, capture_output=True, env={**os.environ, "LC_ALL": "C"})
-    elapsed = time.perf_counter_ns() - start
+@contextmanager
+def timed() -> Iterator[list[float]]:
+    """Gives a list that then holds the block's time, and the CPU time of the programs it ran."""
+
+    def read_cpu() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return (usage.ru_utime + usage.ru_stime) * 1e9
+
+    times: list[float] = []
+    cpu, start = read_cpu(), time.perf_counter_ns()
+    yield times
+    times += [time.perf_counter_ns() - start, read_cpu() - cpu]
+
+
+def take_turn(command: list[str], expected: list[str]) -> list[float]:
+    with timed() as times:
+        result = subprocess.run(command, capture_output=True, env={**os.environ, "LC_ALL": "C"})
     digests = sorted(line.lstrip(b"\\")[:64].decode() for line in result.stdout.splitlines())
     if result.returncode != 0 or digests != expected:
         sys.exit(f"tree.py: wrong digests from {command}\n{result.stderr.decode(errors='replace')}")
-    return elapsed
+    return times
 
 
 def main(case: str, checksum: str, tree: str) -> None:
@@ -49,7 +65,7 @@ def main(case: str, checksum: str, tree: str) -> None:
             tree, files = joined.name, [Path(joined.name)]
         expected = sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
         for _ in sys.stdin:
-            print(take_turn(["sh", "-c", SCRIPTS[case], checksum, tree], expected), flush=True)
+            print(*take_turn(["sh", "-c", SCRIPTS[case], checksum, tree], expected), flush=True)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,38 @@ void work_check_map(void) {
     }
 }
 
+int64_t work_mix(int64_t value, int rounds) {
+    uint64_t bits = (uint64_t)value;
+    for (int i = 0; i < rounds; i++)
+        bits = (bits ^ bits >> 29) * 0x9E3779B97F4A7C15U;
+    return (int64_t)bits;
+}
+
+static int64_t *mixed;
+
+static void prepare_mixed(int rounds) {
+    work_prepare_map();
+    mixed = calloc(bench_size, sizeof *mixed);
+    CHECK(mixed != NULL);
+    for (size_t i = 0; i < bench_size; i++)
+        mixed[i] = work_mix(work_items[i], rounds);
+}
+
+void work_prepare_short(void) {
+    prepare_mixed(SHORT_ROUNDS);
+}
+
+void work_prepare_long(void) {
+    prepare_mixed(LONG_ROUNDS);
+}
+
+void work_check_mixed(void) {
+    for (size_t i = 0; i < bench_size; i++) {
+        CHECK(work_results[i] == mixed[i]);
+        work_results[i] = 0;
+    }
+}
+
 size_t work_count_numbers(void) {
     return bench_size / sizeof(uint64_t);
 }

@@ -17,6 +17,15 @@ extern int64_t *work_results;
 void work_prepare_map(void);
 void work_check_map(void);
 
+/* Items that compute, for about 100 ns or 1 µs on a core of 3 GHz. Each preparation includes that
+ * of the map. */
+#define SHORT_ROUNDS 64
+#define LONG_ROUNDS 640
+int64_t work_mix(int64_t value, int rounds);
+void work_prepare_short(void);
+void work_prepare_long(void);
+void work_check_mixed(void);
+
 /* The large argument: the numbers from 0, in bench_size bytes. */
 size_t work_count_numbers(void);
 uint64_t *work_new_numbers(void);
