@@ -157,7 +157,8 @@ static void flush_standard(gsize n_cxx_streams) {
 }
 
 void pst_self_flush_output(void) {
-    flush_standard(1);
+    if (get_cxx_streams() != NULL || PST_MAY_HOLD_OUTPUT(stdout) || PST_MAY_HOLD_OUTPUT(stderr))
+        flush_standard(1);
 }
 
 void pst_output_flush_before_fork(void) {
