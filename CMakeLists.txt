@@ -31,6 +31,7 @@ endif()
 
 include(cmake/CompilerFlags.cmake)
 include(cmake/Library.cmake)
+include(cmake/Mpi.cmake)
 include(cmake/ProcstartMethodTests.cmake)
 if(PROCSTART_INSTALL)
     include(cmake/Install.cmake)

@@ -1,0 +1,28 @@
+/* Sending and receiving packets over MPI, without ever waiting. Those between two ranks keep their
+ * order, and a rank that is cut off holds up no other. */
+#ifndef PST_MPI_POST_H
+#define PST_MPI_POST_H
+
+#include "packet.h"
+
+typedef struct PstPost PstPost;
+
+/* Takes over a packet that has arrived. NULL means that MPI has failed for that rank, or that the
+ * rank has sent something that is no packet. */
+typedef void (*PstPostReceiver)(gpointer data, guint rank, PstPacket *packet);
+
+/* It lasts as long as the process, since MPI may never let go of a packet. */
+PstPost *pst_post_new(guint n_ranks, PstPostReceiver receiver, gpointer data);
+
+/* Takes over the packet. A failure is reported by a later pst_post_advance(). */
+void pst_post_send(PstPost *post, guint rank, PstPacket *packet);
+
+/* Sends a packet that is only a header. */
+void pst_post_tell(PstPost *post, guint rank, PstPacketHeader header);
+
+gboolean pst_post_is_sending(const PstPost *post, guint rank);
+
+/* Lets MPI work, and calls the receiver. TRUE if data or credit has moved, so more may follow. */
+gboolean pst_post_advance(PstPost *post);
+
+#endif
