@@ -124,7 +124,7 @@ TEST(a_task_hands_its_own_values_down) {
 
 TEST(a_global_that_cannot_cross_is_refused_before_a_child_exists) {
     g_autoptr(ProcstartPool) pool = procstart_pool_new(NULL, 1);
-    g_autoptr(ProcstartLauncher) small = procstart_launcher_new();
+    g_autoptr(ProcstartLauncher) limited = procstart_launcher_new();
     GError *error = NULL;
     int seen = 0;
 
@@ -137,8 +137,8 @@ TEST(a_global_that_cannot_cross_is_refused_before_a_child_exists) {
 
     options.scale = NULL;
     table = g_bytes_new_take(g_malloc0(2000), 2000);
-    procstart_launcher_set_size_limit(small, 1000);
-    ck_assert(!procstart_call(small, get_verbosity, NULL, &seen, &error));
+    procstart_launcher_set_size_limit(limited, 1000);
+    ck_assert(!procstart_call(limited, get_verbosity, NULL, &seen, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_TOO_LARGE, "global \"table\"");
     ck_assert_int_eq(test_count_children(), 0);
 }
