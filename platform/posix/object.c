@@ -3,6 +3,7 @@
 #include "posix.h"
 
 #include "fingerprint.h"
+#include "identity.h"
 #include "platform/thread.h"
 
 #include <fcntl.h>
@@ -21,6 +22,7 @@ typedef struct {
     gint state;                 /* atomic */
     PstFingerprint fingerprint; /* of a lasting one */
     gboolean was_swept;         /* by pst_objects_mark_lasting(), as were all the older ones */
+    PstMark mark;
 } Record;
 
 /* Under the leaf lock. */
@@ -93,6 +95,10 @@ gboolean pst_object_open_pair(int (*open_pair)(int[2]), PstObject **a, PstObject
 PstObject *pst_object_ref(PstObject *object) {
     g_atomic_int_inc(&object->refs);
     return object;
+}
+
+PstMark *pst_object_get_mark(PstObject *memory) {
+    return &((Record *)memory)->mark;
 }
 
 static void mark_locked(Record *record) {
@@ -174,6 +180,7 @@ void pst_object_unref(PstObject *object) {
         PstObject *paired = object->paired;
         if (object->map != NULL)
             munmap(object->map, object->map_size);
+        pst_mark_remove(pst_object_get_mark(object));
         disown(object, TRUE);
         while (object->arrivals.length > 0)
             g_ptr_array_unref(g_queue_pop_head(&object->arrivals));

@@ -6,6 +6,7 @@
  * Otherwise the peak is the last one that /proc showed, plus a page for each fault since then. */
 #include "platform/child_control.h"
 
+#include "identity.h"
 #include "linux/proc.h"
 #include "posix.h"
 
@@ -18,16 +19,9 @@
 #if defined(__APPLE__)
 #include <libproc.h>
 #include <mach/mach_time.h>
-#include <sys/proc.h>
 #define MAXRSS_UNIT 1
 #else
 #define MAXRSS_UNIT 1024
-#endif
-
-#ifdef __FreeBSD__
-#include <sys/proc.h>
-#include <sys/sysctl.h>
-#include <sys/user.h>
 #endif
 
 static gint64 to_microseconds(struct timeval time) {
@@ -173,18 +167,7 @@ static guint64 find_own_peak(const PstChild *child) {
 #else
 
 gboolean pst_child_is_suspended(PstChild *child) {
-#ifdef __APPLE__
-    struct proc_bsdinfo info;
-    return !child->reaped &&
-           proc_pidinfo(child->pid, PROC_PIDTBSDINFO, 0, &info, sizeof info) == (int)sizeof info &&
-           info.pbi_status == SSTOP;
-#else
-    int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PID, child->pid};
-    struct kinfo_proc info = {.ki_stat = 0};
-    size_t size = sizeof info;
-    return !child->reaped && sysctl(name, G_N_ELEMENTS(name), &info, &size, NULL, 0) == 0 &&
-           info.ki_stat == SSTOP;
-#endif
+    return !child->reaped && pst_pid_is_suspended(child->pid);
 }
 
 void pst_child_note_spawned(PstChild *child) {

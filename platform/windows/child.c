@@ -35,7 +35,6 @@ PstChild *pst_child_new(const PROCESS_INFORMATION *started, HANDLE job,
     child->process->readable = process;
     child->process->detail = GetProcessId(process);
     child->job = job;
-    child->first_thread = started->dwThreadId;
     child->own_group = setup->own_group;
     child->has_console_group = setup->own_group || setup->options.will_be_asked;
     return child;

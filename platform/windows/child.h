@@ -10,7 +10,6 @@
 struct PstChild {
     PstObject *process;
     HANDLE job; /* NULL if the child is detached, and has no group and no limit */
-    DWORD first_thread;
     gboolean own_group;
     gboolean has_console_group;
     int ended_by; /* the signal for which we ended it, or 0 */

@@ -7,8 +7,6 @@
 #include <signal.h>
 #include <tlhelp32.h>
 
-typedef void (*AnyFunction)(void);
-
 gboolean pst_signal_check(int number, GError **error) {
     if (number == 0 || number == PST_SIGNAL_KILL || number == SIGTERM || number == SIGBREAK)
         return TRUE;
@@ -38,23 +36,8 @@ static HANDLE open_thread(PstChild *child, DWORD id) {
     return thread;
 }
 
-static AnyFunction find_in_ntdll(const char *name) {
-    return (AnyFunction)GetProcAddress(GetModuleHandleW(L"ntdll.dll"), name);
-}
-
-/* Suspending a process suspends each of its threads, so the first one tells. */
 gboolean pst_child_is_suspended(PstChild *child) {
-    enum {
-        THREAD_SUSPEND_COUNT = 35
-    };
-    typedef LONG(WINAPI * Query)(HANDLE, int, void *, ULONG, ULONG *);
-    Query query = (Query)find_in_ntdll("NtQueryInformationThread");
-    HANDLE thread = query != NULL ? open_thread(child, child->first_thread) : NULL;
-    ULONG count = 0;
-    if (thread != NULL)
-        query(thread, THREAD_SUSPEND_COUNT, &count, sizeof count, NULL);
-    pst_handle_clear(&thread);
-    return count > 0;
+    return pst_process_count_suspensions(child->process->readable) > 0;
 }
 
 static gint64 to_microseconds(FILETIME time) {
@@ -64,7 +47,7 @@ static gint64 to_microseconds(FILETIME time) {
 /* Wine gives the caller's own times for any process, and forgets a child's memory at its end. It
  * does know the times of live threads. */
 static gboolean is_wine(void) {
-    return find_in_ntdll("wine_get_version") != NULL;
+    return pst_find_in_ntdll("wine_get_version") != NULL;
 }
 
 static gint64 add_up_threads(PstChild *child) {

@@ -87,6 +87,14 @@ const IMAGE_NT_HEADERS *pst_module_get_headers(HMODULE module);
 /* In a child that has loaded a module: has exit() and C++'s streams there end as the others do. */
 void pst_exit_note_modules(void);
 
+typedef void (*PstAnyFunction)(void);
+
+/* For what Windows has and no import library offers. NULL if it is missing. */
+PstAnyFunction pst_find_in_ntdll(const char *name);
+
+/* How many times over a process is suspended, or -1 if that is unknown. */
+int pst_process_count_suspensions(HANDLE process);
+
 /* Starts a thread and keeps this library loaded under it. NULL on failure. */
 HANDLE pst_thread_create(unsigned(__stdcall *run)(void *), void *data);
 

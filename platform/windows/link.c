@@ -9,13 +9,17 @@
 
 #include "broker.h"
 #include "io_thread.h"
+#include "platform/identity.h"
 #include "platform/wait.h"
 #include "ring.h"
 
 #define MAGIC G_GUINT64_CONSTANT(0x316b6e696c747370)
 
-/* A mutex is held for one copy into the ring. Whoever holds it this long is suspended or broken. */
-#define PATIENCE_MILLISECONDS 50
+/* A mutex is held for one copy into the ring. Whoever holds it this long is broken. */
+#define PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
+
+/* A caller that is refused the mutex tries again at once, so it rests after this many refusals. */
+#define REFUSALS_FOR_A_REST 16
 
 typedef struct {
     guint64 magic, id;
@@ -36,7 +40,7 @@ typedef struct {
     guint64 id;
     GQueue tickets;     /* read, and not yet claimed */
     PstTransfer *watch; /* under the I/O thread's lock */
-    int watched, peer_gone;
+    int watched, peer_gone, n_refusals;
 } End;
 
 static void note_peer_gone(PstObject *link) {
@@ -207,8 +211,18 @@ gboolean pst_link_new_pair(PstObject **a, PstObject **b, GError **error) {
     return FALSE;
 }
 
-static gboolean acquire(HANDLE mutex) {
-    DWORD result = WaitForSingleObject(mutex, PATIENCE_MILLISECONDS);
+/* It does not wait for a rival that is suspended, since the caller may have a deadline. */
+static gboolean acquire(End *end, HANDLE mutex, LONG *own_id, LONG *rivals_id) {
+    InterlockedExchange(own_id, (LONG)GetCurrentProcessId());
+    DWORD result = WaitForSingleObject(mutex, 0);
+    gint64 start = result == WAIT_TIMEOUT ? g_get_monotonic_time() : 0;
+    while (result == WAIT_TIMEOUT && g_get_monotonic_time() - start < PATIENCE &&
+           pst_os_process_is_running((guint32)InterlockedOr(rivals_id, 0)))
+        result = WaitForSingleObject(mutex, 1);
+    if (result == WAIT_TIMEOUT) {
+        gboolean rests = (g_atomic_int_add(&end->n_refusals, 1) + 1) % REFUSALS_FOR_A_REST == 0;
+        result = WaitForSingleObject(mutex, rests ? 1 : 0);
+    }
     return result == WAIT_OBJECT_0 || result == WAIT_ABANDONED;
 }
 
@@ -245,7 +259,7 @@ static PstIo write_bytes(PstObject *link, const PstSpan *spans, gsize n_spans,
     PstRingState state;
     if (is_peer_gone(link))
         return PST_IO_CLOSED;
-    if (!acquire(link->handles[PST_LINK_OUT_LOCK])) {
+    if (!acquire(link->state, link->handles[PST_LINK_OUT_LOCK], &ring->writer, &ring->reader)) {
         SetEvent(link->writable);
         return PST_IO_AGAIN;
     }
@@ -287,9 +301,10 @@ PstIo pst_link_write(PstObject *link, const PstSpan *spans, gsize n_spans,
 
 /* Resets DATA if the ring is empty, and tells whether the other end is gone. */
 static gboolean note_drained(PstObject *link) {
+    PstRing *ring = ((End *)link->state)->in;
     PstRingState state;
-    if (acquire(link->handles[PST_LINK_IN_LOCK])) {
-        if (pst_ring_look(((End *)link->state)->in, &state) && state.n_bytes == 0)
+    if (acquire(link->state, link->handles[PST_LINK_IN_LOCK], &ring->reader, &ring->writer)) {
+        if (pst_ring_look(ring, &state) && state.n_bytes == 0)
             ResetEvent(link->readable);
         ReleaseMutex(link->handles[PST_LINK_IN_LOCK]);
     }

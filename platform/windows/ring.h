@@ -21,9 +21,11 @@ typedef struct {
 typedef struct {
     LONG64 written;
     LONG starved; /* a writer waits for room */
-    guint8 writer_padding[52];
+    LONG writer;  /* the process that last asked for the mutex to write */
+    guint8 writer_padding[48];
     LONG64 taken;
-    guint8 reader_padding[56];
+    LONG reader;
+    guint8 reader_padding[52];
     PstStub stubs[PST_RING_TICKETS];
     guint8 bytes[PST_RING_BYTES];
 } PstRing;

@@ -91,7 +91,7 @@ gboolean procstart_channel_get_pollfd(ProcstartChannel *channel, GPollFD *pollfd
     pst_cancel_defer();
     gboolean ok = pst_object_get_pollfd(channel->link, pollfd, error);
     if (ok && pst_queue_mark_polled(&channel->in) &&
-        pst_holder_take(&channel->in.state->receiver, 0)) {
+        pst_holder_take(channel->region->file, &channel->in.state->receiver, 0)) {
         pst_queue_tidy_link(&channel->in);
         pst_holder_leave(&channel->in.state->receiver);
     }

@@ -154,7 +154,7 @@ static gboolean decode(const Receiving *receiving, void *value, GError **error) 
 
 static PstIo try_to_receive(Receiving *receiving, void *value, gint64 deadline, GError **error) {
     guint64 *word = &receiving->channel->in.state->receiver;
-    if (!pst_holder_take(word, deadline)) {
+    if (!pst_holder_take(receiving->channel->region->file, word, deadline)) {
         receiving->thorough = TRUE; /* the time is up, so there is no second try */
         return PST_IO_AGAIN;
     }

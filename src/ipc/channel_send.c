@@ -175,7 +175,7 @@ static PstIo check_transit(const Sending *sending) {
 
 static PstIo try_to_send(Sending *sending) {
     guint64 *word = &sending->channel->out.state->sender;
-    if (!pst_holder_take(word, sending->deadline))
+    if (!pst_holder_take(sending->channel->region->file, word, sending->deadline))
         return PST_IO_AGAIN;
     pst_cancel_defer();
     PstIo io = check_transit(sending);

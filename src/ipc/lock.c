@@ -149,7 +149,8 @@ static Hold *take_hold(const ProcstartLock *lock, gconstpointer thread) {
 
 static void give_up(Hold *hold, guint64 successor) {
     State *state = hold->lock->state;
-    (void)pst_atomic_replace64(&state->places[hold->place], pst_identity_get(), successor);
+    (void)pst_atomic_replace64(&state->places[hold->place], pst_identity_get(hold->lock->memory),
+                               successor);
     pst_sleepers_wake(&state->sleepers);
     procstart_lock_unref(hold->lock);
     g_free(hold);
@@ -176,7 +177,7 @@ void procstart_lock_release(ProcstartLock *lock) {
 static gboolean take_free_place(ProcstartLock *lock) {
     guint64 *places = lock->state->places;
     for (guint i = 0; i < lock->n_places; i++) {
-        if (pst_atomic_load64(&places[i]) == 0 && pst_holder_try(&places[i])) {
+        if (pst_atomic_load64(&places[i]) == 0 && pst_holder_try(lock->memory, &places[i])) {
             note_hold(lock, i);
             return TRUE;
         }
@@ -189,7 +190,7 @@ static gboolean take_place_of_the_dead(ProcstartLock *lock) {
     guint64 living = 0; /* one process often holds many places in a row */
     for (guint i = 0; i < lock->n_places; i++) {
         guint64 holder = pst_atomic_load64(&places[i]);
-        if (holder != living && pst_holder_succeed(&places[i]) == PST_FATE_GONE) {
+        if (holder != living && pst_holder_succeed(lock->memory, &places[i])) {
             note_hold(lock, i);
             return TRUE;
         }

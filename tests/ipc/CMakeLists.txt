@@ -8,3 +8,6 @@ procstart_add_test(channel-scribbles SOURCES fixture.c scribble.c test-scribbles
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT PROCSTART_PORTABLE)
     procstart_add_test(channel-forged-memory SOURCES test-forged-memory.c ONCE STATIC)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    procstart_add_test(channel-namespaces SOURCES fixture.c test-namespaces.c ONCE STATIC)
+endif()

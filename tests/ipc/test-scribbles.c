@@ -5,6 +5,24 @@
 #include "tests/ipc/fixture.h"
 #include "tests/ipc/scribble.h"
 
+#ifdef G_OS_WIN32
+#include "platform/windows/internal.h"
+#undef near
+#undef far
+
+static void suspend(gint64 pid) {
+    HANDLE process = OpenProcess(PROCESS_SUSPEND_RESUME, FALSE, (DWORD)pid);
+    ck_assert_int_eq(((LONG(WINAPI *)(HANDLE))pst_find_in_ntdll("NtSuspendProcess"))(process), 0);
+    CloseHandle(process);
+}
+#else
+#include <signal.h>
+
+static void suspend(gint64 pid) {
+    ck_assert_int_eq(kill((pid_t)pid, SIGSTOP), 0);
+}
+#endif
+
 TEST(random_stray_writes_give_errors_and_nothing_worse) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     int refusals = 0;
@@ -71,18 +89,70 @@ TEST(a_word_that_names_no_living_process_holds_nobody_up) {
     }
 }
 
+static gboolean take_both_words(ProcstartChannel *receiving_end) {
+    PstObject *file = receiving_end->region->file;
+    PstQueueState *state = receiving_end->in.state;
+    return pst_holder_try(file, &state->sender) && pst_holder_try(file, &state->receiver);
+}
+
 TEST(a_living_holder_is_not_robbed_and_lets_timeouts_end) {
     g_auto(Pair) pair = new_pair();
     PstQueueState *state = pair.far->in.state;
     GError *error = NULL;
 
     send_int(pair.near, 1);
-    ck_assert(pst_holder_try(&state->sender) && pst_holder_try(&state->receiver));
+    ck_assert(take_both_words(pair.far));
     ck_assert(!procstart_channel_send(pair.near, int, &(int){2}, 1000, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_TIMED_OUT);
     assert_receive_gives(pair.far, PROCSTART_ERROR_TIMED_OUT);
     pst_holder_leave(&state->receiver);
     ck_assert_int_eq(receive_int(pair.far), 1);
+}
+
+static gboolean hold_words_and_sleep(ProcstartChannel *const *end, G_GNUC_UNUSED void *result,
+                                     G_GNUC_UNUSED GError **error) {
+    if (take_both_words(*end))
+        g_usleep(600L * G_USEC_PER_SEC);
+    return FALSE;
+}
+PROCSTART_DEFINE_TASK(hold_words_and_sleep, channel, none);
+
+static gboolean hold_words_and_spin(ProcstartChannel *const *end, G_GNUC_UNUSED void *result,
+                                    G_GNUC_UNUSED GError **error) {
+    if (take_both_words(*end))
+        while (pst_atomic_load64(&(*end)->in.state->sender) != 0)
+            continue;
+    return TRUE;
+}
+PROCSTART_DEFINE_TASK(hold_words_and_spin, channel, none);
+
+/* Only a holder that counts as running is waited for past a deadline. */
+TEST(a_holder_counts_as_running_until_it_is_suspended) {
+    g_auto(Pair) pair = new_pair();
+    g_autoptr(ProcstartProcess) child = procstart_start(NULL, hold_words_and_spin, &pair.far, NULL);
+    guint64 *word = &pair.far->in.state->receiver;
+    GError *error = NULL;
+
+    WAIT_UNTIL(pst_identity_is_running(pst_atomic_load64(word)));
+    suspend(procstart_process_get_pid(child));
+    WAIT_UNTIL(!pst_identity_is_running(pst_atomic_load64(word)));
+    ck_assert(!procstart_channel_send(pair.near, int, &(int){2}, 0, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_TIMED_OUT);
+    assert_receive_gives(pair.far, PROCSTART_ERROR_TIMED_OUT);
+}
+
+/* That is all that shows of a frozen cgroup. */
+TEST(on_linux_a_holder_that_sleeps_does_not_count_as_running) {
+#ifndef __linux__
+    SKIP("only Linux freezes a process without suspending it");
+#endif
+    g_auto(Pair) pair = new_pair();
+    g_autoptr(ProcstartProcess) child =
+        procstart_start(NULL, hold_words_and_sleep, &pair.far, NULL);
+    guint64 *word = &pair.far->in.state->receiver;
+
+    ck_assert_ptr_nonnull(child);
+    WAIT_UNTIL(pst_atomic_load64(word) != 0 && !pst_identity_is_running(pst_atomic_load64(word)));
 }
 
 /* Makes a send that began a batch look as if its sender had died before it moved the tail, and
