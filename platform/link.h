@@ -38,6 +38,12 @@ gboolean pst_link_claim(PstObject *link, gsize n, GPtrArray *objects, GError **e
 /* Like a read of one byte that does not block, but leaves the byte and its objects in the link. */
 PstIo pst_link_peek(PstObject *link, guint8 *byte, GError **error);
 
+/* Copies one of the objects of the write whose first byte is next, and leaves them all in the link.
+ * BAD_MESSAGE if there is no such object, and IO if this process cannot hold them. Only Linux can
+ * do that, which the first call tells. */
+gboolean pst_link_can_peek_objects(void);
+PstObject *pst_link_peek_object(PstObject *link, guint index, GError **error);
+
 /* Whether every copy of the other end is gone, though there may be bytes left to read. */
 gboolean pst_link_is_closed(PstObject *link);
 

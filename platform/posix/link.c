@@ -229,7 +229,7 @@ gboolean pst_link_has_room_in_transit(PstObject *const *objects, gsize n) {
 }
 
 /* An arrival that lost descriptors is empty. */
-static void note_arrival(PstObject *link, struct msghdr *message) {
+static GPtrArray *adopt_arrival(struct msghdr *message) {
     GPtrArray *arrival = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
     gboolean whole = !(message->msg_flags & MSG_CTRUNC);
     struct cmsghdr *header = CMSG_FIRSTHDR(message);
@@ -247,7 +247,7 @@ static void note_arrival(PstObject *link, struct msghdr *message) {
     }
     if (!whole)
         g_ptr_array_set_size(arrival, 0);
-    g_queue_push_tail(&link->arrivals, arrival);
+    return arrival;
 }
 
 static gboolean refuse_objects(GError **error) {
@@ -292,7 +292,7 @@ PstIo pst_link_read(PstObject *link, void *data, gsize size, gboolean block, gsi
         return judge_failure("read from the connection", error);
 
     if (message.msg_controllen > 0 || (message.msg_flags & MSG_CTRUNC))
-        note_arrival(link, &message);
+        g_queue_push_tail(&link->arrivals, adopt_arrival(&message));
     if (link->arrivals.length > MAX_ARRIVALS) {
         g_ptr_array_unref(g_queue_pop_tail(&link->arrivals));
         refuse_objects(error);
@@ -330,6 +330,58 @@ static gboolean has_no_descriptor_left(const PstObject *link) {
     return spare < 0;
 }
 
+static gboolean fail_for_lost_objects(GError **error) {
+    errno = EMFILE;
+    return pst_fail_errno(error, PROCSTART_ERROR_IO, "receive the message's descriptors");
+}
+
+PstObject *pst_link_peek_object(PstObject *link, guint index, GError **error) {
+    Control control;
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = pst_os_peeks_descriptors ? sizeof control : 0};
+    ssize_t count;
+    do
+        count = recvmsg(link->fd, &message, pst_os_receive_flags | MSG_PEEK | MSG_DONTWAIT);
+    while (count < 0 && errno == EINTR);
+    if (count < 0) {
+        pst_fail_errno(error, PROCSTART_ERROR_IO, "read from the connection");
+        return NULL;
+    }
+    GPtrArray *arrival = adopt_arrival(&message);
+    PstObject *object = index < arrival->len ? pst_object_ref(arrival->pdata[index]) : NULL;
+    if (object == NULL && ((message.msg_flags & MSG_CTRUNC) || has_no_descriptor_left(link)))
+        fail_for_lost_objects(error);
+    else if (object == NULL)
+        refuse_objects(error);
+    g_ptr_array_unref(arrival);
+    return object;
+}
+
+/* A kernel that only imitates Linux may not, so it is tried once. */
+gboolean pst_link_can_peek_objects(void) {
+    enum {
+        UNKNOWN,
+        YES,
+        NO
+    };
+    static gint answer = UNKNOWN;
+    PstObject *in = NULL;
+    PstObject *out = NULL;
+    gsize moved;
+    if (pst_os_peeks_descriptors && g_atomic_int_get(&answer) == UNKNOWN &&
+        pst_link_new_pair(&in, &out, NULL) &&
+        write_batch(in, &(PstSpan){"", 1}, 1, &in, 1, &moved, NULL) == PST_IO_DONE) {
+        PstObject *copy = pst_link_peek_object(out, 0, NULL);
+        g_atomic_int_set(&answer, copy != NULL ? YES : NO);
+        pst_object_unref(copy);
+    }
+    pst_object_unref(out);
+    pst_object_unref(in);
+    return g_atomic_int_get(&answer) == YES;
+}
+
 static gboolean claim_batch(PstObject *link, gsize n, GPtrArray *objects, GError **error) {
     GPtrArray *arrival = g_queue_pop_head(&link->arrivals);
     if (arrival == NULL)
@@ -337,12 +389,10 @@ static gboolean claim_batch(PstObject *link, gsize n, GPtrArray *objects, GError
 
     gboolean has_receipt = arrival->len == n + 1;
     gboolean whole = arrival->len == n || has_receipt;
-    if (arrival->len == 0 || (arrival->len < n && has_no_descriptor_left(link))) {
-        errno = EMFILE;
-        pst_fail_errno(error, PROCSTART_ERROR_IO, "receive the message's descriptors");
-    } else if (!whole) {
+    if (arrival->len == 0 || (arrival->len < n && has_no_descriptor_left(link)))
+        fail_for_lost_objects(error);
+    else if (!whole)
         refuse_objects(error);
-    }
     for (gsize i = 0; whole && i < n; i++)
         g_ptr_array_add(objects, pst_object_ref(arrival->pdata[i]));
     g_ptr_array_unref(arrival);

@@ -336,6 +336,16 @@ PstIo pst_link_peek(PstObject *link, guint8 *byte, GError **error) {
     return io;
 }
 
+gboolean pst_link_can_peek_objects(void) {
+    return FALSE;
+}
+
+PstObject *pst_link_peek_object(PstObject *link, guint index, GError **error) {
+    (void)link, (void)index;
+    report_garbage(error);
+    return NULL;
+}
+
 gboolean pst_link_is_closed(PstObject *link) {
     return is_peer_gone(link);
 }

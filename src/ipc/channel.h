@@ -1,7 +1,7 @@
 /* What the files of a channel share. An end is a link and two queues (queue.h). A message is one
  * record, which holds an envelope, the name of the type, and the encoded value. A value that is
- * too large for that goes in a block (blocks.h), which is the record's last object; the record then
- * holds the block's serial number in the value's place. */
+ * too large for that goes in a block (blocks.h), which is the record's last object or is offered by
+ * its batch; the record then holds the block's serial number in the value's place. */
 #ifndef PST_IPC_CHANNEL_H
 #define PST_IPC_CHANNEL_H
 
@@ -26,9 +26,18 @@ typedef struct {
     guint8 name_size;
     guint8 skew;
     guint8 in_block;
-    guint8 unused;
+    guint8 offer; /* which of the batch's objects is the block, if the record has none */
 } PstEnvelope;
 G_STATIC_ASSERT(sizeof(PstEnvelope) == 24);
+
+#define PST_MAX_OFFER 4
+
+/* The blocks of the last batch in which this copy offered any. The sender's word guards it. */
+typedef struct {
+    guint32 n_batches; /* the queue's, while that batch is the newest */
+    guint n;
+    guint64 serials[PST_MAX_OFFER];
+} PstOffer;
 
 struct ProcstartChannel {
     gint refs;
@@ -38,6 +47,8 @@ struct ProcstartChannel {
     PstObject *link;
     PstRegion *region;
     PstQueue in, out;
+    PstOffer offer;
+    gboolean has_seen_offer; /* that may still be in the link; the receiver's word guards it */
     PstSpinner for_messages, for_room;
 };
 

@@ -14,10 +14,14 @@
 
 #define ON_STACK 2048
 
+/* Each sender that dies can leave one record whose block never came. */
+#define MAX_LOST_IN_A_ROW 64
+
 typedef struct {
     ProcstartChannel *channel;
     const ProcstartType *type;
     gboolean thorough;
+    gboolean is_lost; /* the record's sender died before its block was under way */
     PstRecord record;
     PstEnvelope envelope; /* in this machine's byte order */
     PstSource source;
@@ -45,8 +49,7 @@ static gboolean read_envelope(Receiving *receiving, GError **error) {
 
     gsize rest = receiving->record.size - sizeof *envelope;
     guint64 expected = envelope->in_block ? sizeof(guint64) : envelope->size;
-    if (envelope->name_size > MIN(rest, PST_MAX_NAME) || rest - envelope->name_size != expected ||
-        (envelope->in_block && receiving->source.objects == NULL))
+    if (envelope->name_size > MIN(rest, PST_MAX_NAME) || rest - envelope->name_size != expected)
         return refuse_message(error);
     return TRUE;
 }
@@ -84,30 +87,47 @@ static guint8 *make_room(Receiving *receiving, GError **error) {
     if (source->size <= ON_STACK)
         return receiving->room;
 
-    guint8 *block = g_try_malloc(source->size + PST_VALUE_ALIGNMENT);
+    gsize size = source->size + PST_VALUE_ALIGNMENT;
+    gboolean is_large = receiving->envelope.in_block;
+    guint8 *block = is_large ? pst_copy_buffer_new(size) : g_try_malloc(size);
     if (block == NULL) {
         g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_TOO_LARGE,
                     "There is not enough memory for a message of %" G_GSIZE_FORMAT " bytes.",
                     source->size);
         return NULL;
     }
-    pst_memory_advise_fill(block, source->size);
     guint8 *start = block + receiving->envelope.skew % PST_VALUE_ALIGNMENT;
     source->data = start;
-    source->owner = g_bytes_new_with_free_func(start, source->size, g_free, block);
+    source->owner = g_bytes_new_with_free_func(start, source->size,
+                                               is_large ? pst_copy_buffer_free : g_free, block);
     return start;
+}
+
+static PstObject *take_block_memory(Receiving *receiving, GError **error) {
+    GPtrArray *objects = receiving->source.objects;
+    GError *failure = NULL;
+    PstObject *memory = objects != NULL
+                            ? pst_object_ref(objects->pdata[objects->len - 1])
+                            : pst_queue_take_offer(&receiving->channel->in, &receiving->record,
+                                                   receiving->envelope.offer, &failure);
+    receiving->is_lost = memory == NULL && failure == NULL;
+    if (failure != NULL)
+        g_propagate_error(error, failure);
+    if (memory != NULL && !pst_memory_accept(memory, error))
+        g_clear_pointer(&memory, pst_object_unref);
+    return memory;
 }
 
 static gboolean copy_from_block(Receiving *receiving, guint64 serial, GError **error) {
     PstQueue *queue = &receiving->channel->in;
     GPtrArray *objects = receiving->source.objects;
     PstBlock block;
-    if (!pst_blocks_find(queue, serial, &block)) {
-        if (!pst_memory_accept(objects->pdata[objects->len - 1], error))
-            return FALSE;
-        block = (PstBlock){pst_object_ref(objects->pdata[objects->len - 1]), serial};
-    }
-    g_ptr_array_remove_index(objects, objects->len - 1);
+    if (!pst_blocks_find(queue, serial, &block))
+        block = (PstBlock){take_block_memory(receiving, error), serial};
+    if (block.memory == NULL)
+        return FALSE;
+    if (objects != NULL)
+        g_ptr_array_remove_index(objects, objects->len - 1);
 
     gsize size;
     const void *data = pst_memory_get_data(block.memory, &size);
@@ -115,7 +135,7 @@ static gboolean copy_from_block(Receiving *receiving, guint64 serial, GError **e
     if (receiving->envelope.size > size)
         refuse_message(error);
     else if ((room = make_room(receiving, error)) != NULL)
-        memcpy(room, data, receiving->source.size);
+        pst_copy(room, data, receiving->source.size);
     pst_blocks_keep(queue, &block, NULL);
     return room != NULL;
 }
@@ -133,9 +153,9 @@ static gboolean copy_value(Receiving *receiving, GError **error) {
     return room != NULL;
 }
 
-/* Needs the receiver's word. */
-static PstIo take_message(Receiving *receiving, GError **error) {
+static PstIo take_record(Receiving *receiving, GError **error) {
     PstQueue *queue = &receiving->channel->in;
+    receiving->is_lost = FALSE;
     PstIo io = pst_queue_open(queue, receiving->thorough, &receiving->record,
                               &receiving->source.objects, error);
     if (io != PST_IO_DONE)
@@ -143,7 +163,24 @@ static PstIo take_message(Receiving *receiving, GError **error) {
     gboolean ok = read_envelope(receiving, error) && check_type(receiving, error) &&
                   check_size(receiving, error) && copy_value(receiving, error);
     pst_queue_finish(queue, &receiving->record);
+
+    /* Small messages may have followed the one that began the offer. */
+    if (receiving->envelope.in_block && receiving->record.n_objects == 0)
+        receiving->channel->has_seen_offer = TRUE;
+    if (receiving->channel->has_seen_offer && pst_queue_end_offer(queue))
+        receiving->channel->has_seen_offer = FALSE;
     return ok ? PST_IO_DONE : PST_IO_FAILED;
+}
+
+/* Needs the receiver's word. */
+static PstIo take_message(Receiving *receiving, GError **error) {
+    for (int turn = 0; turn < MAX_LOST_IN_A_ROW; turn++) {
+        PstIo io = take_record(receiving, error);
+        if (!receiving->is_lost)
+            return io;
+    }
+    refuse_message(error);
+    return PST_IO_FAILED;
 }
 
 static gboolean decode(const Receiving *receiving, void *value, GError **error) {

@@ -23,6 +23,9 @@
 #define ENOUGH_BLOCKS 2
 #define FRESH_BYTES_PER_MICROSECOND 1000
 
+/* Above this, the system calls that an offer saves do not show. */
+#define LARGEST_OFFERED ((guint64)4 << 20)
+
 typedef struct {
     ProcstartChannel *channel;
     const ProcstartType *type;
@@ -35,6 +38,7 @@ typedef struct {
     guint64 size;
     guint8 skew;
     PstBlock block;
+    gboolean offers_block; /* rather than having it as an object */
     gboolean adds_objects; /* other than a block that is used again */
     gint64 waiting_since;  /* or 0 */
 
@@ -102,7 +106,7 @@ static gboolean reuse_block(Sending *sending) {
 static void copy_to_block(PstSpan part, gpointer data) {
     Sending *sending = data;
     guint8 *block = pst_memory_get_data(sending->block.memory, NULL);
-    memcpy(block + sending->written, part.data, part.size);
+    pst_copy(block + sending->written, part.data, part.size);
     sending->written += part.size;
 }
 
@@ -117,6 +121,10 @@ static gboolean fill_block(Sending *sending) {
     }
     PstEncoded *encoded = &sending->encoded;
     pst_encoded_walk(encoded, copy_to_block, sending);
+    pst_cancel_defer();
+    sending->offers_block = (encoded->objects == NULL || encoded->objects->len == 0) &&
+                            sending->size <= LARGEST_OFFERED && pst_link_can_peek_objects();
+    pst_cancel_resume();
     if (encoded->objects == NULL)
         encoded->objects = g_ptr_array_new_with_free_func((GDestroyNotify)pst_object_unref);
     g_ptr_array_add(encoded->objects, pst_object_ref(sending->block.memory));
@@ -127,6 +135,48 @@ static void copy_to_record(PstSpan part, gpointer data) {
     Sending *sending = data;
     pst_queue_write(&sending->channel->out, &sending->record, sending->written, part);
     sending->written += part.size;
+}
+
+/* Appends the record to the open batch, if that offers its block. */
+static gboolean append_under_offer(Sending *sending) {
+    PstQueue *queue = &sending->channel->out;
+    const PstOffer *offer = &sending->channel->offer;
+    guint8 index = 0;
+    while (index < offer->n && offer->serials[index] != sending->block.serial)
+        index++;
+    if (index == offer->n || offer->n_batches != pst_queue_count_batches(queue))
+        return FALSE;
+    pst_queue_write(queue, &sending->record, offsetof(PstEnvelope, offer), (PstSpan){&index, 1});
+    return pst_queue_append(queue, &sending->record);
+}
+
+/* A new batch also offers the blocks that are under way, since the next messages will use those. */
+static PstIo commit_with_offer(Sending *sending) {
+    PstQueue *queue = &sending->channel->out;
+    PstOffer offer = {.serials = {sending->block.serial}};
+    PstObject *objects[PST_MAX_OFFER] = {sending->block.memory};
+    offer.n = 1 + pst_blocks_list_busy(queue, LARGEST_OFFERED, PST_MAX_OFFER - 1, objects + 1,
+                                       offer.serials + 1);
+    pst_queue_write(queue, &sending->record, offsetof(PstEnvelope, offer), (PstSpan){"", 1});
+    PstIo io = pst_queue_commit(queue, &sending->record, objects, offer.n, sending->error);
+    offer.n_batches = pst_queue_count_batches(queue);
+    if (io == PST_IO_DONE)
+        sending->channel->offer = offer;
+    for (guint i = 1; i < offer.n; i++)
+        pst_object_unref(objects[i]);
+    return io;
+}
+
+static PstIo commit(Sending *sending) {
+    PstQueue *queue = &sending->channel->out;
+    const PstRecord *record = &sending->record;
+    if (sending->offers_block)
+        return append_under_offer(sending) ? PST_IO_DONE : commit_with_offer(sending);
+    if (record->n_objects == 0 && pst_queue_append(queue, record))
+        return PST_IO_DONE;
+    PstObject **objects =
+        record->n_objects > 0 ? (PstObject **)sending->encoded.objects->pdata : NULL;
+    return pst_queue_commit(queue, record, objects, record->n_objects, sending->error);
 }
 
 /* Needs the sender's word. */
@@ -147,7 +197,7 @@ static PstIo write_record(Sending *sending) {
 
     gsize rest = envelope.in_block ? sizeof serial : (gsize)sending->size;
     sending->record.size = (guint32)(sizeof envelope + envelope.name_size + rest);
-    sending->record.n_objects = objects != NULL ? objects->len : 0;
+    sending->record.n_objects = objects != NULL && !sending->offers_block ? objects->len : 0;
     PstIo io = pst_queue_begin(queue, &sending->record, envelope.in_block ? get_share(queue) : 0,
                                sending->error);
     if (io != PST_IO_DONE)
@@ -160,8 +210,7 @@ static PstIo write_record(Sending *sending) {
         copy_to_record((PstSpan){&serial, sizeof serial}, sending);
     else
         pst_encoded_walk(&sending->encoded, copy_to_record, sending);
-    return pst_queue_commit(queue, &sending->record,
-                            objects != NULL ? (PstObject **)objects->pdata : NULL, sending->error);
+    return commit(sending);
 }
 
 /* DONE unless the message has to wait for others' descriptors to arrive. */

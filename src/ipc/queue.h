@@ -15,12 +15,15 @@
  *   decides: a receiver that sees it moves the tail itself, and a sender that finds a staged tail
  *   writes the token for its dead predecessor. A second copy of a token does no harm.
  * - A record with objects is a batch by itself, and they travel with its token.
+ * - Where the link lets a receiver copy objects and leave them there, the token of an open batch
+ *   may offer some to all of its records. A stream of large messages so needs no system calls.
  *
  * Any process that holds an end can write anything anywhere in the memory, so each word is read
  * once and checked. All are little-endian, and the layout is the same for every word size. */
 #ifndef PST_IPC_QUEUE_H
 #define PST_IPC_QUEUE_H
 
+#include "platform/copy.h"
 #include "platform/link.h"
 #include "platform/region.h"
 #include "platform/sleepers.h"
@@ -38,7 +41,8 @@ typedef struct {
     guint64 sender;
     guint32 staged;     /* a tail; it is pending while its batch is the next one */
     guint32 known_head; /* the head as a sender last saw it */
-    guint8 of_senders[112];
+    guint32 n_batches;  /* that were begun; unlike a batch's number, it takes long to wrap */
+    guint8 of_senders[108];
 
     guint32 tail;
     guint8 of_the_tail[124];
@@ -93,9 +97,16 @@ PstIo pst_queue_begin(PstQueue *queue, PstRecord *record, guint32 least_span, GE
 /* The offset counts from the end of the record's header. */
 void pst_queue_write(PstQueue *queue, const PstRecord *record, gsize offset, PstSpan bytes);
 
-/* Sends the record. Unless that is DONE, no receiver ever sees it. */
-PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *const *objects,
+/* Sends a record that has no objects as part of the open batch. FALSE if there is none. */
+gboolean pst_queue_append(PstQueue *queue, const PstRecord *record);
+
+/* Sends the record as the first of a batch. The n objects are its own or, if it has none, what the
+ * batch offers. Unless that is DONE, no receiver ever sees it. */
+PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *const *objects, gsize n,
                        GError **error);
+
+/* It changes whenever a batch is begun. */
+guint32 pst_queue_count_batches(const PstQueue *queue);
 
 /* ---- with the receiver's word ---- */
 
@@ -108,8 +119,17 @@ PstIo pst_queue_open(PstQueue *queue, gboolean thorough, PstRecord *record, GPtr
 void pst_queue_read(const PstQueue *queue, const PstRecord *record, gsize offset, void *data,
                     gsize size);
 
+/* Copies an object that the open record's batch offers. NULL with no error if it offers none, as
+ * when its sender died before it had written the token. */
+PstObject *pst_queue_take_offer(PstQueue *queue, const PstRecord *record, guint index,
+                                GError **error);
+
 /* Gives the record's room back. */
 void pst_queue_finish(PstQueue *queue, const PstRecord *record);
+
+/* If the ring is empty, ends the batch, so that an idle link does not hold what that offered.
+ * Returns whether it was. */
+gboolean pst_queue_end_offer(PstQueue *queue);
 
 /* If the ring is empty, empties the link too. */
 void pst_queue_tidy_link(PstQueue *queue);

@@ -153,9 +153,22 @@ void pst_queue_read(const PstQueue *queue, const PstRecord *record, gsize offset
                     gsize size) {
     gsize at = (record->offset + PST_RECORD_HEADER + offset) & (queue->capacity - 1);
     gsize before_end = MIN(size, queue->capacity - at);
-    memcpy(data, queue->ring + at, before_end);
+    pst_copy(data, queue->ring + at, before_end);
     if (before_end < size)
-        memcpy((guint8 *)data + before_end, queue->ring, size - before_end);
+        pst_copy((guint8 *)data + before_end, queue->ring, size - before_end);
+}
+
+PstObject *pst_queue_take_offer(PstQueue *queue, const PstRecord *record, guint index,
+                                GError **error) {
+    guint8 token = 0;
+    PstIo io = skip_to_token(queue, record->batch, error);
+    if (io == PST_IO_DONE)
+        io = pst_link_peek(queue->link, &token, error);
+    if (io != PST_IO_DONE && io != PST_IO_FAILED)
+        pst_queue_fail_overwritten(error);
+    return io == PST_IO_DONE && (token & PST_TOKEN_OBJECTS)
+               ? pst_link_peek_object(queue->link, index, error)
+               : NULL;
 }
 
 void pst_queue_finish(PstQueue *queue, const PstRecord *record) {
@@ -168,6 +181,11 @@ void pst_queue_finish(PstQueue *queue, const PstRecord *record) {
         pst_sleepers_wake(&state->room);
     if (pst_word_load(&state->polled))
         settle(queue, head, FALSE, NULL);
+}
+
+gboolean pst_queue_end_offer(PstQueue *queue) {
+    return !pst_queue_has_known_record(queue) &&
+           settle(queue, pst_word_load(&queue->state->head), FALSE, NULL) != PST_IO_DONE;
 }
 
 void pst_queue_tidy_link(PstQueue *queue) {

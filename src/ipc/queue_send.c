@@ -89,9 +89,9 @@ PstIo pst_queue_begin(PstQueue *queue, PstRecord *record, guint32 least_span, GE
 void pst_queue_write(PstQueue *queue, const PstRecord *record, gsize offset, PstSpan bytes) {
     gsize at = (record->offset + PST_RECORD_HEADER + offset) & (queue->capacity - 1);
     gsize before_end = MIN(bytes.size, queue->capacity - at);
-    memcpy(queue->ring + at, bytes.data, before_end);
+    pst_copy(queue->ring + at, bytes.data, before_end);
     if (before_end < bytes.size)
-        memcpy(queue->ring, (const guint8 *)bytes.data + before_end, bytes.size - before_end);
+        pst_copy(queue->ring, (const guint8 *)bytes.data + before_end, bytes.size - before_end);
 }
 
 /* Returns the tail that ends the record. */
@@ -104,20 +104,26 @@ static guint32 write_header(PstQueue *queue, const PstRecord *record, guint32 ba
            (record->n_objects == 0 ? PST_BATCH_OPEN : 0);
 }
 
-PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *const *objects,
+gboolean pst_queue_append(PstQueue *queue, const PstRecord *record) {
+    guint32 *word = &queue->state->tail;
+    guint32 tail = pst_word_load(word);
+    return (tail & PST_BATCH_OPEN) &&
+           pst_word_replace(word, tail, write_header(queue, record, pst_tail_get_batch(tail)));
+}
+
+guint32 pst_queue_count_batches(const PstQueue *queue) {
+    return pst_word_load(&queue->state->n_batches);
+}
+
+PstIo pst_queue_commit(PstQueue *queue, const PstRecord *record, PstObject *const *objects, gsize n,
                        GError **error) {
     PstQueueState *state = queue->state;
-    guint32 tail = pst_word_load(&state->tail);
-    if ((tail & PST_BATCH_OPEN) && record->n_objects == 0 &&
-        pst_word_replace(&state->tail, tail, write_header(queue, record, pst_tail_get_batch(tail))))
-        return PST_IO_DONE;
-
-    /* Others can only close the batch too. */
-    pst_queue_close_batch(queue);
-    tail &= ~PST_BATCH_OPEN;
+    pst_queue_close_batch(queue); /* others can only close it too */
+    pst_word_release(&state->n_batches, pst_queue_count_batches(queue) + 1);
+    guint32 tail = pst_word_load(&state->tail) & ~PST_BATCH_OPEN;
     guint32 staged = write_header(queue, record, pst_tail_get_next_batch(tail));
     pst_word_release(&state->staged, staged);
-    PstIo io = announce(queue, tail, staged, objects, record->n_objects, error);
+    PstIo io = announce(queue, tail, staged, objects, n, error);
     if (io != PST_IO_DONE)
         pst_word_release(&state->staged, tail);
     return io;
