@@ -1,6 +1,8 @@
-/* The sockets that this process keeps for their receivers, and the thread that lets go of them. It
- * runs only while there are any. A child that exits before then leaves them to an heir: a copy of
- * itself that does nothing else. */
+/* The sockets that are kept for their receivers, and the thread that lets go of them. It runs only
+ * while there are any.
+ *
+ * This process may be killed or suspended, so a keeper holds each message's sockets: a shell that
+ * waits for the receipt to close. Only if that cannot be started does this process hold them. */
 #include "transit.h"
 
 #include "os.h"
@@ -12,15 +14,13 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* How far an heir looks for descriptors of the application's to close. */
-#define MOST_DESCRIPTORS 10240L
-
 /* A wait is not woken when the host closes its descriptors. */
 #define CHECK_INTERVAL G_TIME_SPAN_SECOND
 
 typedef struct {
-    PstObject *watch; /* the receipt's reading end */
-    GPtrArray *sockets;
+    PstObject *watch;   /* the receipt's reading end */
+    GPtrArray *sockets; /* empty if there is a keeper */
+    pid_t keeper;       /* or 0 */
     gboolean over_channel;
 } Batch;
 
@@ -33,6 +33,8 @@ static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER;
 
 static void free_batch(gpointer data) {
     Batch *batch = data;
+    if (batch->keeper != 0)
+        pst_group_guard_finish(batch->keeper, 0);
     pst_object_unref(batch->watch);
     g_ptr_array_unref(batch->sockets);
     g_free(batch);
@@ -59,12 +61,12 @@ void pst_transit_sweep(void) {
     pst_cancel_resume();
 }
 
-/* Needs the lock. */
-static GArray *list_watches(gboolean channels_too) {
+/* Needs the lock. Unless it lists all, it lists those that a child must await before it exits. */
+static GArray *list_watches(gboolean all) {
     GArray *items = g_array_new(FALSE, FALSE, sizeof(PstWaitItem));
     for (GSList *node = batches; node != NULL; node = node->next) {
         const Batch *batch = node->data;
-        if (channels_too || !batch->over_channel)
+        if (all || (batch->keeper == 0 && !batch->over_channel))
             g_array_append_vals(items, &(PstWaitItem){.object = pst_object_ref(batch->watch)}, 1);
     }
     return items;
@@ -97,88 +99,6 @@ static void watch_batches(gpointer flag) {
     pst_object_unref(flag);
 }
 
-static void close_batch(Batch *batch) {
-    pst_object_close(batch->watch);
-    for (guint i = 0; i < batch->sockets->len; i++) {
-        PstObject *socket = batch->sockets->pdata[i];
-        if (--socket->refs == 0)
-            pst_object_close(socket);
-    }
-}
-
-static gboolean is_needed(GSList *list, int fd) {
-    for (; list != NULL; list = list->next) {
-        const Batch *batch = list->data;
-        gboolean found = batch->watch->fd == fd;
-        for (guint i = 0; !found && i < batch->sockets->len; i++)
-            found = ((PstObject *)batch->sockets->pdata[i])->fd == fd;
-        if (found)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Leaves open only what the batches need, and counts each socket's batches in its references. The
- * library's descriptors go first: closing the application's may take a while. */
-static void keep_only(GSList *list, PstObject *ready) {
-    ready->kept = TRUE;
-    for (GSList *node = list; node != NULL; node = node->next) {
-        Batch *batch = node->data;
-        batch->watch->kept = TRUE;
-        for (guint i = 0; i < batch->sockets->len; i++) {
-            PstObject *socket = batch->sockets->pdata[i];
-            socket->refs = socket->kept ? socket->refs + 1 : 1;
-            socket->kept = TRUE;
-        }
-    }
-    pst_objects_close(TRUE);
-    pst_object_close(ready);
-    for (int fd = 0, end = (int)MIN(sysconf(_SC_OPEN_MAX), MOST_DESCRIPTORS); fd < end; fd++)
-        if (!is_needed(list, fd))
-            close(fd);
-}
-
-/* It allocates nothing, since the process that it is a copy of had threads. */
-G_GNUC_NORETURN static void be_heir(GSList *list, struct pollfd *watches, PstObject *ready) {
-    setsid();
-    keep_only(list, ready);
-    for (guint left = g_slist_length(list), n = left; left > 0;) {
-        if (poll(watches, n, -1) < 0 && errno != EINTR)
-            break;
-        struct pollfd *watch = watches;
-        for (GSList *node = list; node != NULL; node = node->next, watch++) {
-            if (watch->fd >= 0 && watch->revents != 0) {
-                close_batch(node->data);
-                watch->fd = -1;
-                left--;
-            }
-        }
-    }
-    _exit(0);
-}
-
-/* This process must not seem to live on, so it waits until the heir has closed its other ends. */
-static void leave_to_heir(GSList *list) {
-    PstObject *ready[2];
-    if (!pst_object_open_pair(pst_os_pipe, &ready[0], &ready[1], "", NULL))
-        return;
-    struct pollfd *watches = g_new(struct pollfd, g_slist_length(list));
-    struct pollfd *watch = watches;
-    for (GSList *node = list; node != NULL; node = node->next)
-        *watch++ = (struct pollfd){((Batch *)node->data)->watch->fd, POLLIN, 0};
-
-    sigset_t before;
-    pst_signals_block(&before);
-    if (pst_fork_keeping_objects() == 0) {
-        pst_signals_reset();
-        pst_signals_unblock();
-        be_heir(list, watches, ready[1]);
-    }
-    pst_object_unref(ready[1]);
-    pst_wait(&(PstWaitItem){.object = ready[0]}, 1, -1);
-    g_free(watches);
-}
-
 void pst_transit_finish(void) {
     GArray *items;
     if (!pst_os_flushes_sockets_in_transit)
@@ -188,12 +108,6 @@ void pst_transit_finish(void) {
         items = list_watches(FALSE);
         pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
     } while (await_arrival(items, NULL));
-
-    pst_mutex_lock(pst_global_mutex(PST_MUTEX_LEAF));
-    GSList *list = g_steal_pointer(&batches);
-    pst_mutex_unlock(pst_global_mutex(PST_MUTEX_LEAF));
-    if (list != NULL)
-        leave_to_heir(list);
 }
 
 /* The parent goes on keeping them. Here they would only keep a channel from closing. */
@@ -254,19 +168,70 @@ static GPtrArray *list_sockets(PstObject *const *objects, gsize n) {
     return sockets;
 }
 
+static void add_step(GArray *steps, int source, int target) {
+    g_array_append_vals(steps, &(PstStep){source, target}, 1);
+}
+
+static gint compare_descriptors(gconstpointer a, gconstpointer b) {
+    return (*(PstObject *const *)a)->fd - (*(PstObject *const *)b)->fd;
+}
+
+/* Moves the sockets down in order, so that none is overwritten. Each goes by way of stdout, since
+ * it may be in its place already and would then close on exec. Returns the highest number used. */
+static int plan_keeper(const Batch *batch, GArray *steps) {
+    int highest = STDERR_FILENO;
+    g_ptr_array_sort(batch->sockets, compare_descriptors);
+    add_step(steps, batch->watch->fd, STDIN_FILENO);
+    for (guint i = 0; i < batch->sockets->len; i++) {
+        const PstObject *socket = batch->sockets->pdata[i];
+        if (i > 0 && socket == batch->sockets->pdata[i - 1])
+            continue;
+        add_step(steps, socket->fd, STDOUT_FILENO);
+        add_step(steps, STDOUT_FILENO, ++highest);
+    }
+    add_step(steps, STDIN_FILENO, STDOUT_FILENO);
+    add_step(steps, STDIN_FILENO, STDERR_FILENO);
+    return highest;
+}
+
+/* It has a group of its own, so that it outlives this one's. Returns its pid, or 0. */
+static pid_t start_keeper(const Batch *batch) {
+    static char *const argv[] = {"procstart-socket-keeper", "-c", "read -r _", NULL};
+    static char *const no_variables[] = {NULL};
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(PstStep));
+    int highest = plan_keeper(batch, steps);
+    PstLaunch launch = {
+        .path = "/bin/sh",
+        .argv = argv,
+        .environment = no_variables,
+        .directory = -1,
+        .steps = (const PstStep *)(gconstpointer)steps->data,
+        .n_steps = steps->len,
+        .highest = highest,
+        .own_group = TRUE,
+    };
+    pid_t keeper = 0;
+    int failure = pst_launch(&launch, &keeper);
+    g_array_unref(steps);
+    return failure == 0 ? keeper : 0;
+}
+
 gboolean pst_transit_keep(const PstObject *link, PstObject *const *objects, gsize n,
                           PstObject **receipt, GError **error) {
     *receipt = NULL;
     if (!pst_os_flushes_sockets_in_transit || n == 0)
         return TRUE;
     Batch *batch = g_new(Batch, 1);
-    *batch = (Batch){NULL, list_sockets(objects, n), link->published};
+    *batch = (Batch){NULL, list_sockets(objects, n), 0, link->published};
     gboolean needless = batch->sockets->len == 0;
     if (needless ||
         !pst_object_open_pair(pst_os_pipe, &batch->watch, receipt, "send a socket", error)) {
         free_batch(batch);
         return needless;
     }
+    batch->keeper = start_keeper(batch);
+    if (batch->keeper != 0)
+        g_ptr_array_set_size(batch->sockets, 0);
     if (add_batch(batch, error))
         return TRUE;
     g_clear_pointer(receipt, pst_object_unref);

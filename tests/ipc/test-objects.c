@@ -325,10 +325,8 @@ TEST(more_objects_than_the_receiver_may_hold_fail_that_message_alone) {
     allow_descriptors(descriptors + 300);
     ck_assert(!procstart_channel_receive(pair.near, Crate, &crate, 0, &error));
     ASSERT_ERROR(&error, PROCSTART_ERROR_IO);
-    if (test_is_under("portable")) /* where this process, as the sender, kept the ends until now */
-        ck_assert_int_le(test_count_descriptors(), descriptors - 200);
-    else
-        ck_assert_int_eq(test_count_descriptors(), descriptors);
+    /* In the portable build this process, as the sender, watched for the message's receipt. */
+    ck_assert_int_eq(test_count_descriptors(), descriptors - test_is_under("portable"));
     ASSERT_OK(procstart_channel_receive(pair.near, Crate, &crate, 0, &error), error);
     assert_unpacks(&crate, 3);
 }

@@ -88,6 +88,41 @@ TEST(a_channel_end_that_its_sender_has_dropped_arrives_open) {
         g_clear_pointer(&ends[i], procstart_channel_unref);
 }
 
+static gboolean send_an_end_and_die(ProcstartChannel *const *channel, G_GNUC_UNUSED void *result,
+                                    GError **error) {
+    g_autoptr(ProcstartChannel) first = NULL;
+    g_autoptr(ProcstartChannel) second = NULL;
+
+    return procstart_channel_new_pair(&first, &second, error) &&
+           procstart_channel_send(*channel, channel, &first, -1, error) &&
+           procstart_channel_send(*channel, channel, &second, -1, error) && raise(SIGKILL) == 0;
+}
+PROCSTART_DEFINE_TASK(send_an_end_and_die, channel, none);
+
+/* gc */
+TEST(channel_ends_whose_sender_was_killed_arrive_open_and_close_with_their_last_copy) {
+    ProcstartChannel *ours, *theirs, *first, *second;
+    GError *error = NULL;
+    int number = 42;
+
+    ASSERT_OK(procstart_channel_new_pair(&ours, &theirs, &error), error);
+    ck_assert(!procstart_call(NULL, send_an_end_and_die, &theirs, NULL, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_DIED);
+    ASSERT_OK(procstart_channel_receive(ours, channel, &first, -1, &error), error);
+    ASSERT_OK(procstart_channel_receive(ours, channel, &second, -1, &error), error);
+
+    ASSERT_OK(procstart_channel_send(first, int, &number, -1, &error), error);
+    number = 0;
+    ASSERT_OK(procstart_channel_receive(second, int, &number, -1, &error), error);
+    ck_assert_int_eq(number, 42);
+    procstart_channel_unref(first);
+    ck_assert(!procstart_channel_receive(second, int, &number, -1, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_CLOSED);
+    procstart_channel_unref(second);
+    procstart_channel_unref(theirs);
+    procstart_channel_unref(ours);
+}
+
 /* Once resumed it makes the file, and ends only when that is gone. A SIGCONT that came later could
  * hang LeakSanitizer, which stops the process for its check. */
 static gboolean suspend_self(char *const *path, int *result, GError **error) {
