@@ -22,14 +22,19 @@ typedef void (*PstChildMain)(PstObject *link, const GError *failure);
 PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMain child_main,
                          GError **error);
 
-/* In a child: forks on request until the link closes. */
-G_GNUC_NORETURN void pst_server_serve(PstObject *link, PstChildMain child_main);
+/* Runs the code that a child is going to need, to no effect but that its pages are mapped. */
+typedef void (*PstRehearsal)(void);
+
+/* In a child: forks on request until the link closes. If rehearse is not NULL, the server may keep
+ * one spare child, which runs it while it waits. */
+G_GNUC_NORETURN void pst_server_serve(PstObject *link, PstChildMain child_main,
+                                      PstRehearsal rehearse);
 
 /* The parent's side of such a child. Any thread may use it. */
 typedef struct PstServer PstServer;
 
 /* Takes over both. */
-PstServer *pst_server_new(PstChild *process, PstObject *link);
+PstServer *pst_server_new(PstChild *process, PstObject *link, gboolean may_keep_spare);
 
 /* The server ends when the last reference goes; each of its children holds one. */
 PstServer *pst_server_ref(PstServer *server);

@@ -87,6 +87,12 @@ static void warm_up(void) {
         g_rand_free(g_rand_new_with_seed(0));
 }
 
+void pst_fork_rehearse(void) {
+    pst_output_forget_parents(TRUE);
+    reseed();
+    pst_self_flush_output();
+}
+
 G_GNUC_NORETURN static void enter(const PstChildSetup *setup, PstObject *directory,
                                   gboolean flushed, PstChildMain child_main) {
     GError *failure = NULL;

@@ -138,6 +138,9 @@ static PstIo take_report(PstChild *child, const PstChildOptions *options, GError
             pst_fail_errno(error, PROCSTART_ERROR_START_FAILED, "fork");
         return PST_IO_FAILED;
     }
+    /* It ended before it began, and what ended it may have come before the request. */
+    if (report.kind == PST_REPORT_ENDED && report.was_spare)
+        return PST_IO_CLOSED;
     pst_child_set_pid(child, report.pid);
     if (report.kind == PST_REPORT_ENDED) {
         child->exit = report.exit;

@@ -52,6 +52,10 @@ int pst_os_launch_tied(const PstLaunch *launch, PstLifeline *lifeline, pid_t *pi
 /* In a task's child, which gives up both ends; the writing one may be NULL. */
 void pst_os_lifeline_hold(PstLifeline *lifeline, pid_t owner);
 
+/* Sets whether this process is killed when the thread that forked it ends. FALSE if the OS cannot.
+ */
+gboolean pst_os_die_with_parent(gboolean dies);
+
 /* Both act through an exit watch, so that no other process with that pid is touched. They return
  * -1 with ENOSYS if the OS cannot. Reaping is otherwise like pst_reap_pid(). */
 int pst_os_signal_watched(int watch, int signal_number);

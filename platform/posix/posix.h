@@ -244,6 +244,9 @@ PstChild *pst_spawn(const char *path, const char *const *argv, PstObject *direct
 PstOptionFailure pst_fork_isolate(const PstChildSetup *setup, PstObject *directory,
                                   PstLifeline *lifeline, PstObject *extra);
 
+/* Pays for the page faults of the next call ahead of time. */
+void pst_fork_rehearse(void);
+
 /* Next: applies the setup, unblocks the signals and runs child_main. */
 G_GNUC_NORETURN void pst_fork_enter(const PstChildSetup *setup, PstObject *directory,
                                     PstChildMain child_main);

@@ -1,7 +1,6 @@
 /* The fork server's own side: one thread that forks on request and reports how its children end. */
 #include "server.h"
 
-#include "options.h"
 #include "os.h"
 #include "platform/file.h"
 #include "platform/link.h"
@@ -9,25 +8,31 @@
 #include "platform/thread.h"
 #include "platform/wait.h"
 
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* A spare child is kept only while calls follow each other more closely than this. */
+#define SPARE_LIFETIME G_TIME_SPAN_SECOND
 
 typedef struct {
     guint64 serial;
     gboolean own_group;
     gboolean asked;
+    gboolean was_spare;
     PstObject *reports;
 } Entry;
 
+typedef struct {
+    PstObject *link;
+    PstChildMain child_main;
+    PstRehearsal rehearse; /* NULL if it keeps no spare child */
+    PstSpare spare;
+    gint64 spare_until;
+    gint64 last_end; /* of a child, or 0 */
+} Server;
+
 static GHashTable *children; /* pid to Entry */
 static PstObject *child_ended;
-
-/* If the parent has closed the pipe this raises SIGPIPE, which is blocked here. */
-static gboolean report(PstObject *reports, PstReport record) {
-    gsize moved = 0;
-    return pst_pipe_write(reports, &record, sizeof record, &moved, NULL) == PST_IO_DONE;
-}
 
 static void entry_free(gpointer data) {
     Entry *entry = data;
@@ -35,7 +40,20 @@ static void entry_free(gpointer data) {
     g_free(entry);
 }
 
-static void reap_children(void) {
+static void note_end(Server *server, pid_t pid, const Entry *entry, PstExit exit) {
+    if (pid == server->spare.pid)
+        pst_spare_forget(&server->spare);
+    if (entry == NULL)
+        return;
+    pst_report_send(entry->reports, (PstReport){.kind = PST_REPORT_ENDED,
+                                                .pid = pid,
+                                                .was_spare = entry->was_spare,
+                                                .exit = exit});
+    g_hash_table_remove(children, GINT_TO_POINTER(pid));
+    server->last_end = g_get_monotonic_time();
+}
+
+static void reap_children(Server *server) {
     pst_flag_lower(child_ended);
     for (;;) {
         siginfo_t info = {.si_signo = 0};
@@ -49,92 +67,53 @@ static void reap_children(void) {
             waitid(P_PID, (id_t)info.si_pid, &info, WSTOPPED | WCONTINUED | WNOHANG);
             continue;
         }
-        if (entry != NULL)
-            report(entry->reports,
-                   (PstReport){.kind = PST_REPORT_ENDED, .pid = info.si_pid, .exit = exit});
-        g_hash_table_remove(children, GINT_TO_POINTER(info.si_pid));
+        note_end(server, info.si_pid, entry, exit);
     }
 }
 
-static void read_or_exit(PstObject *link, void *data, gsize size) {
-    for (gsize done = 0, moved = 0; done < size; done += moved) {
-        PstIo io = pst_link_read(link, (char *)data + done, size - done, TRUE, &moved, NULL);
-        if (io == PST_IO_AGAIN)
-            pst_wait(&(PstWaitItem){.object = link}, 1, -1);
-        else if (io != PST_IO_DONE)
-            pst_self_exit(0);
-    }
+G_GNUC_NORETURN static void finish(Server *server) {
+    pst_spare_dismiss(&server->spare);
+    pst_self_exit(0);
 }
 
-G_GNUC_NORETURN static void become_child(const PstRequest *request, const PstUser *user,
-                                         int *targets, PstObject **objects,
-                                         PstChildMain child_main) {
-    PstGrant *grants = g_new(PstGrant, request->n_grants);
-    for (guint i = 0; i < request->n_grants; i++)
-        grants[i] = (PstGrant){objects[PST_REQUEST_GRANTS + i], targets[i]};
-    PstChildSetup setup = {
-        .environment = pst_split_strings((char *)(targets + request->n_grants),
-                                         (gsize)request->environment_size),
-        .grants = grants,
-        .n_grants = request->n_grants,
-        .link = objects[PST_REQUEST_LINK],
-        .own_group = request->own_group,
-        .options = {.own_session = request->own_session,
-                    .resets_signals = request->resets_signals,
-                    .has_priority = request->has_priority,
-                    .priority = request->priority,
-                    .user = user},
-    };
-    PstObject **ends = objects + PST_REQUEST_GRANTS + request->n_grants;
-    PstLifeline lifeline = {{NULL, NULL}};
-    if (request->has_lifeline)
-        lifeline = (PstLifeline){{ends[0], ends[1]}};
-
-    PstObject *directory = request->has_directory ? objects[PST_REQUEST_DIRECTORY] : NULL;
-    pst_signals_handle_children(SIG_DFL);
-    PstOptionFailure failure =
-        pst_fork_isolate(&setup, directory, &lifeline, objects[PST_REQUEST_REPORTS]);
-    /* The parent waits for this, or for the report of our end. */
-    PstReport record = {.kind = failure.number == 0 ? PST_REPORT_STARTED : PST_REPORT_FAILED,
-                        .pid = getpid(),
-                        .failure = failure};
-    if (!report(objects[PST_REQUEST_REPORTS], record) || failure.number != 0)
-        pst_self_exit(1);
-    pst_fork_enter(&setup, directory, child_main);
-}
-
-static void fork_child(const PstRequest *request, const PstUser *user, int *targets,
-                       PstObject **objects, PstChildMain child_main) {
-    pid_t pid = pst_fork_keeping_objects();
+static void start_child(Server *server, const PstOrder *order) {
+    PstObject *reports = order->objects->pdata[PST_REQUEST_REPORTS];
+    pid_t spare = pst_spare_take(&server->spare, order);
+    pid_t pid = spare != 0 ? spare : pst_fork_keeping_objects();
     if (pid == 0)
-        become_child(request, user, targets, objects, child_main);
+        pst_order_become_child(order, server->child_main);
     if (pid < 0) {
-        report(objects[PST_REQUEST_REPORTS],
-               (PstReport){.kind = PST_REPORT_FAILED, .failure.number = errno});
-    } else {
-        Entry *entry = g_new(Entry, 1);
-        *entry = (Entry){request->serial, request->own_group, FALSE,
-                         pst_object_ref(objects[PST_REQUEST_REPORTS])};
-        g_hash_table_insert(children, GINT_TO_POINTER(pid), entry);
+        pst_report_send(reports, (PstReport){.kind = PST_REPORT_FAILED, .failure.number = errno});
+        return;
     }
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){.serial = order->request.serial,
+                     .own_group = order->request.own_group,
+                     .was_spare = spare != 0,
+                     .reports = pst_object_ref(reports)};
+    g_hash_table_insert(children, GINT_TO_POINTER(pid), entry);
 }
 
-static void serve_fork(PstObject *link, const PstRequest *request, PstChildMain child_main) {
-    PstUser *volatile user = g_malloc(request->user_size);
-    read_or_exit(link, user, request->user_size);
-    gsize size = request->n_grants * sizeof(int) + (gsize)request->environment_size;
-    int *targets = g_malloc(size);
-    read_or_exit(link, targets, size);
+/* A request that comes soon after a child's end is likely to be one of many. */
+static void prepare_for_next(Server *server) {
+    gint64 now = g_get_monotonic_time();
+    if (server->rehearse == NULL || server->spare.pid != 0 || server->last_end == 0 ||
+        now - server->last_end > SPARE_LIFETIME)
+        return;
+    server->spare_until = now + SPARE_LIFETIME;
+    pst_spare_start(&server->spare, server->rehearse, server->child_main);
+}
 
-    /* If the objects did not fit, the parent sees its report pipe close. */
-    guint n = PST_REQUEST_GRANTS + request->n_grants + (request->has_lifeline ? 2 : 0);
-    /* The child never comes back to free it. Kept on the stack, it is no leak to a checker. */
-    GPtrArray *volatile objects = g_ptr_array_new_full(n, (GDestroyNotify)pst_object_unref);
-    if (pst_link_claim(link, n, objects, NULL))
-        fork_child(request, user, targets, (PstObject **)objects->pdata, child_main);
-    g_ptr_array_unref(objects);
-    g_free(targets);
-    g_free(user);
+/* If the objects did not fit, the parent sees its report pipe close. */
+static void serve_fork(Server *server, const PstRequest *request) {
+    PstOrder order = {.request = *request};
+    PstIo io = pst_order_read(&order, server->link);
+    if (io == PST_IO_CLOSED)
+        finish(server);
+    if (io == PST_IO_DONE)
+        start_child(server, &order);
+    pst_order_clear(&order);
+    prepare_for_next(server);
 }
 
 static void signal_if_named(gpointer pid, gpointer data, gpointer named) {
@@ -150,16 +129,17 @@ static void signal_if_named(gpointer pid, gpointer data, gpointer named) {
     pst_signal_pid(GPOINTER_TO_INT(pid), entry->own_group, (PstStop)request->how);
 }
 
-static void serve_request(PstObject *link, PstChildMain child_main) {
+static void serve_request(Server *server) {
     PstRequest request;
     gsize moved = 0;
-    if (pst_link_read(link, &request, sizeof request, FALSE, &moved, NULL) == PST_IO_AGAIN)
+    if (pst_link_read(server->link, &request, sizeof request, FALSE, &moved, NULL) == PST_IO_AGAIN)
         return; /* a wait may end early */
-    read_or_exit(link, (char *)&request + moved, sizeof request - moved);
+    if (!pst_request_read(server->link, (char *)&request + moved, sizeof request - moved))
+        finish(server);
 
     gpointer pid = GINT_TO_POINTER(request.pid);
     if (request.kind == PST_REQUEST_FORK)
-        serve_fork(link, &request, child_main);
+        serve_fork(server, &request);
     else if (request.pid != 0)
         signal_if_named(pid, g_hash_table_lookup(children, pid), &request);
     else
@@ -180,7 +160,19 @@ static void withdraw(void) {
         return; /* every child is given its own anyway */
 }
 
-void pst_server_serve(PstObject *link, PstChildMain child_main) {
+static void serve_once(Server *server) {
+    PstWaitItem items[] = {{.object = child_ended}, {.object = server->link}};
+    gint64 left = MAX(server->spare_until - g_get_monotonic_time(), 0);
+    if (left == 0)
+        pst_spare_dismiss(&server->spare);
+    pst_wait(items, G_N_ELEMENTS(items), server->spare.pid != 0 ? left : -1);
+    if (items[0].fired)
+        reap_children(server);
+    if (items[1].fired)
+        serve_request(server);
+}
+
+void pst_server_serve(PstObject *link, PstChildMain child_main, PstRehearsal rehearse) {
     withdraw();
     g_random_set_seed(0); /* makes the generator here, so that each child only has to seed it */
     pst_keep_reachable(children); /* this server may descend from another */
@@ -190,12 +182,9 @@ void pst_server_serve(PstObject *link, PstChildMain child_main) {
     if (child_ended == NULL)
         pst_self_exit(1);
 
-    for (;;) {
-        PstWaitItem items[] = {{.object = child_ended}, {.object = link}};
-        pst_wait(items, G_N_ELEMENTS(items), -1);
-        if (items[0].fired)
-            reap_children();
-        if (items[1].fired)
-            serve_request(link, child_main);
-    }
+    Server server = {.link = link, .child_main = child_main};
+    if (rehearse != NULL && pst_os_die_with_parent(FALSE))
+        server.rehearse = rehearse;
+    for (;;)
+        serve_once(&server);
 }

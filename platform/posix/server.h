@@ -52,9 +52,54 @@ typedef enum {
 typedef struct {
     guint32 kind;
     gint32 pid;
+    gboolean was_spare; /* of one that has ended */
     PstExit exit;
     PstOptionFailure failure;
 } PstReport;
+
+/* ---- server_order.c, for the server and its children ---- */
+
+/* A fork request with all that belongs to it. */
+typedef struct {
+    PstRequest request;
+    void *body;
+    GPtrArray *objects;
+} PstOrder;
+
+gboolean pst_report_send(PstObject *reports, PstReport report);
+
+/* Waits for all of the bytes. FALSE if the link has closed. */
+gboolean pst_request_read(PstObject *link, void *data, gsize size);
+
+/* Reads what follows order->request. FAILED means that this process cannot hold the objects. The
+ * order must be cleared in any case. */
+PstIo pst_order_read(PstOrder *order, PstObject *link);
+void pst_order_clear(PstOrder *order);
+
+/* FALSE unless the link takes all of it at once. */
+gboolean pst_order_forward(const PstOrder *order, PstObject *link);
+
+/* In a copy of the server. */
+G_GNUC_NORETURN void pst_order_become_child(const PstOrder *order, PstChildMain child_main);
+
+/* ---- server_spare.c, for the server ---- */
+
+/* It is zeroed while there is no spare child. */
+typedef struct {
+    pid_t pid;
+    PstObject *link;
+} PstSpare;
+
+/* A failure leaves the server without one. */
+void pst_spare_start(PstSpare *spare, PstRehearsal rehearse, PstChildMain child_main);
+
+/* Gives the order to the spare child, and returns its pid. 0 if the server must fork after all.
+ * There is no spare child afterwards. */
+pid_t pst_spare_take(PstSpare *spare, const PstOrder *order);
+
+/* The first kills and reaps it, if there is one. The second is for one that has been reaped. */
+void pst_spare_dismiss(PstSpare *spare);
+void pst_spare_forget(PstSpare *spare);
 
 /* ---- server_client.c, for fork_request.c ---- */
 

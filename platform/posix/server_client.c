@@ -1,15 +1,20 @@
 /* The parent's side of a fork server: its link, which threads share, and the children that it has
- * made. Nothing here waits for the server, which may be busy or suspended. */
+ * made. Only its end waits for the server, which may be busy or suspended. */
 #include "server.h"
 
+#include "platform/cancel.h"
 #include "platform/file.h"
 #include "platform/link.h"
 #include "platform/thread.h"
 
 #include <signal.h>
 
+#define PATIENCE (100 * G_TIME_SPAN_MILLISECOND)
+#define SAMPLE_INTERVAL 200
+
 struct PstServer {
     gint refs;
+    gboolean may_keep_spare;
     PstObject *link;
     PstMutex *mutex; /* for writing to the link, and for all below */
     PstChild *process;
@@ -17,7 +22,7 @@ struct PstServer {
     guint64 n_children;
 };
 
-PstServer *pst_server_new(PstChild *process, PstObject *link) {
+PstServer *pst_server_new(PstChild *process, PstObject *link, gboolean may_keep_spare) {
     /* A fork server outlasts all that the application holds. */
     pst_object_mark_lasting(link);
     pst_object_mark_lasting(process->watch);
@@ -26,6 +31,7 @@ PstServer *pst_server_new(PstChild *process, PstObject *link) {
 
     PstServer *server = g_new(PstServer, 1);
     *server = (PstServer){.refs = 1,
+                          .may_keep_spare = may_keep_spare,
                           .link = link,
                           .mutex = pst_mutex_new(),
                           .process = process,
@@ -38,10 +44,24 @@ PstServer *pst_server_ref(PstServer *server) {
     return server;
 }
 
+/* A server whose link has closed reaps its spare child and exits. A kill would leave that child to
+ * init, and the application may be init. */
+static void let_server_finish(PstServer *server) {
+    gint64 give_up_at = g_get_monotonic_time() + PATIENCE;
+    PstExit exit;
+    pst_cancel_defer();
+    pst_server_resume(server);
+    while (!pst_child_reap(server->process, &exit) && g_get_monotonic_time() < give_up_at)
+        g_usleep(SAMPLE_INTERVAL);
+    pst_cancel_resume();
+}
+
 void pst_server_unref(PstServer *server) {
     if (!g_atomic_int_dec_and_test(&server->refs))
         return;
     pst_object_unref(server->link);
+    if (server->may_keep_spare && server->n_children > 1)
+        let_server_finish(server);
     pst_child_discard(server->process);
     g_byte_array_unref(server->unsent);
     pst_mutex_free(server->mutex);

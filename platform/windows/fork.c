@@ -26,13 +26,15 @@ PstChild *pst_child_fork(const PstChildSetup *setup, gboolean alone, PstChildMai
     return refuse(error);
 }
 
-void pst_server_serve(PstObject *link, PstChildMain child_main) {
+void pst_server_serve(PstObject *link, PstChildMain child_main, PstRehearsal rehearse) {
     (void)link;
+    (void)rehearse;
     (void)child_main;
     pst_self_exit(1);
 }
 
-PstServer *pst_server_new(PstChild *process, PstObject *link) {
+PstServer *pst_server_new(PstChild *process, PstObject *link, gboolean may_keep_spare) {
+    (void)may_keep_spare;
     pst_child_free(process);
     pst_object_unref(link);
     return NULL;

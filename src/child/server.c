@@ -14,5 +14,9 @@ void pst_server_main(PstParent *parent) {
         pst_parent_give_up(parent, PST_STAGE_STARTING, failure);
     pst_count_add(&parent->outbox, PST_FRAME_READY, n_threads);
     pst_parent_flush(parent);
-    pst_server_serve(parent->link, pst_get_child_main());
+    pst_descriptions_prepare();
+
+    /* A template may be large, and is asked for a child too seldom. */
+    gboolean keeps_spare = !parent->hello.copy && n_threads == 1;
+    pst_server_serve(parent->link, pst_get_child_main(), keeps_spare ? pst_hello_rehearse : NULL);
 }

@@ -11,6 +11,7 @@ gboolean pst_loading_server_start(PstLoadingServer *server, PstSnapshot *snapsho
                                   gboolean is_template, GError **error) {
     PstObject *theirs = NULL;
     PstChildSetup setup = {.link = NULL};
+    server->is_template = is_template;
     server->connection.inbox.limit = pst_frame_limit(0);
     pst_snapshot_queue_greeting(snapshot, PST_ROLE_SERVER, &server->connection.outbox);
     if (pst_link_new_pair(&server->connection.link, &theirs, error) &&
@@ -49,7 +50,8 @@ static PstIo take_frame(PstLoadingServer *server, const PstFrame *frame, PstRead
         return PST_IO_AGAIN;
     ready->n_threads = pst_count_read(frame);
     ready->process =
-        pst_server_new(g_steal_pointer(&server->child), g_steal_pointer(&server->connection.link));
+        pst_server_new(g_steal_pointer(&server->child), g_steal_pointer(&server->connection.link),
+                       !server->is_template);
     return PST_IO_DONE;
 }
 

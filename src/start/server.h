@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     PstChild *child;
     PstConnection connection;
+    gboolean is_template;
 } PstLoadingServer;
 
 /* A template must be started on one of the application's threads. Clear the server either way. */

@@ -60,6 +60,12 @@ GBytes *pst_global_describe(const PstGlobal *global, GError **error) {
                     global->type(), error);
 }
 
+void pst_descriptions_prepare(void) {
+    pst_type_check(PROCSTART_TYPE(PstDescription), NULL);
+    for (const PstModule *module = pst_modules(); module != NULL; module = module->next)
+        pst_module_build((PstModule *)module);
+}
+
 static gboolean read_description(const guint8 *data, gsize size, PstDescription *description,
                                  GError **error) {
     PstSource source = {.data = data, .size = size};

@@ -11,6 +11,9 @@ typedef struct PstGlobal PstGlobal;
 GBytes *pst_task_describe(const ProcstartTask *task, GError **error);
 GBytes *pst_global_describe(const PstGlobal *global, GError **error);
 
+/* In a fork server: does once what each of its children would do to read its first description. */
+void pst_descriptions_prepare(void);
+
 /* In a child: finds the described task, and loads its module if need be. MISMATCH names the missing
  * function, the module whose build differs, or the type and its first differing field. */
 const ProcstartTask *pst_task_resolve(const guint8 *description, gsize size, GError **error);

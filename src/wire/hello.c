@@ -55,3 +55,13 @@ gboolean pst_hello_read(const PstFrame *frame, PstHello *hello, GError **error) 
 void pst_hello_clear(PstHello *hello) {
     procstart_clear(PstHello, hello);
 }
+
+void pst_hello_rehearse(void) {
+    PstHello hello = {.role = PST_ROLE_TASK};
+    pst_guard_export(&hello.guard);
+    GBytes *bytes = procstart_encode(PstHello, &hello, NULL);
+    pst_hello_clear(&hello);
+    if (bytes != NULL && procstart_decode(PstHello, bytes, &hello, NULL))
+        pst_hello_clear(&hello);
+    g_bytes_unref(bytes);
+}

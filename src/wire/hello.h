@@ -43,4 +43,8 @@ gboolean pst_hello_read(const PstFrame *frame, PstHello *hello, GError **error);
 
 void pst_hello_clear(PstHello *hello);
 
+/* Writes and reads a greeting to no purpose, so that the pages of the codec and the heap are
+ * mapped. */
+void pst_hello_rehearse(void);
+
 #endif

@@ -11,12 +11,12 @@ set(excused
     __fpending __fpurge clearerr dlerror dl_iterate_phdr getauxval getenv __cmsg_nxthdr
     # With valid arguments they cannot fail.
     _exit "get(e?[ug]id|groups|p?pid|pgid|pgrp|priority|rlimit|sid|sockopt)" sched_getscheduler sysconf
-    sigaction "pthread_(detach|join|kill|once|self|sigmask|mutex_[a-z]+)"
+    sigaction sigpending "pthread_(detach|join|kill|once|self|sigmask|mutex_[a-z]+)"
     "posix_spawnattr_(set[a-z]+|destroy)"
     posix_spawn_file_actions_destroy closedir readdir setsockopt shm_unlink umask
     # Nor can these, which lower a limit and give a new process its own group.
     setrlimit setpgid
-    # It is called with every signal blocked, for a child that has just failed its exec.
+    # It is called with every signal blocked, for a child that has failed its exec or been killed.
     waitpid
     # They follow a look that has shown the child to be there, or its want of a terminal is no failure.
     wait4 clock_getcpuclockid clock_gettime getrusage getgrouplist sigismember ioctl

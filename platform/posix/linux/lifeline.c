@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 static gboolean set_both(PstLifeline *lifeline, int command, int value) {
     return !pst_object_is_lost(lifeline->ends[0]) && !pst_object_is_lost(lifeline->ends[1]) &&
@@ -34,4 +35,8 @@ void pst_os_lifeline_hold(PstLifeline *lifeline, pid_t owner) {
     pst_os_lifeline_aim(lifeline, owner);
     g_clear_pointer(&lifeline->ends[0], pst_object_unref);
     g_clear_pointer(&lifeline->ends[1], pst_object_unref);
+}
+
+gboolean pst_os_die_with_parent(gboolean dies) {
+    return prctl(PR_SET_PDEATHSIG, dies ? SIGKILL : 0, 0, 0, 0) == 0;
 }

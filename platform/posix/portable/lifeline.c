@@ -33,3 +33,8 @@ int pst_os_launch_tied(const PstLaunch *launch, PstLifeline *lifeline, pid_t *pi
 void pst_os_lifeline_hold(PstLifeline *lifeline, pid_t owner) {
     pst_lifeline_watch(lifeline, owner);
 }
+
+gboolean pst_os_die_with_parent(gboolean dies) {
+    (void)dies;
+    return FALSE;
+}
