@@ -320,7 +320,13 @@ void pst_clear_decoded(const ProcstartType *type, void *value, const PstSource *
 void procstart_clear_full(const ProcstartType *type, void *value) {
     g_return_if_fail(type != NULL);
     g_return_if_fail(value != NULL || type->size == 0);
-    pst_clear_borrowed(type, value, NULL);
+    if (pst_type_get_steps(type) == NULL || !type->is_plain) {
+        pst_clear_borrowed(type, value, NULL);
+        return;
+    }
+    if (type->has_strings)
+        release_leaves(type, value);
+    pst_zero(type, value);
 }
 
 /* An element is a part of a value, and other parts may share the nodes that it points to. */

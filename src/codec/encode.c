@@ -389,17 +389,23 @@ PST_PER_ITEM gboolean pst_encode(const ProcstartType *type, const void *value, P
     return TRUE;
 }
 
+/* As g_bytes_new() does, in three calls less. */
+PST_ALWAYS_INLINE static inline GBytes *copy_to_bytes(const guint8 *data, gsize size) {
+    gpointer copy = memcpy(g_malloc(size), data, size);
+    return g_bytes_new_with_free_func(copy, size, g_free, copy);
+}
+
 /* Most values fit on the stack, and then need one allocation of the right size. */
 PST_ALWAYS_INLINE static inline GBytes *
 encode_to_bytes(const ProcstartType *type, const void *value, PstCodecFlags flags, GError **error) {
     guint8 storage[512];
     if (pst_type_is_scalar(type))
-        return g_bytes_new(storage, pst_cbor_put_scalar(storage, type, value));
+        return copy_to_bytes(storage, pst_cbor_put_scalar(storage, type, value));
     const guint8 *end = (flags & PST_CODEC_NAMED)
                             ? NULL
                             : put_by_steps(type, value, storage, storage + sizeof storage);
     if (end != NULL)
-        return g_bytes_new(storage, (gsize)(end - storage));
+        return copy_to_bytes(storage, (gsize)(end - storage));
 
     PstEncoded out = {.data = storage, .capacity = sizeof storage};
     if (!encode_by_walk(type, value, flags, G_MAXUINT64, &out, error)) {
@@ -407,7 +413,7 @@ encode_to_bytes(const ProcstartType *type, const void *value, PstCodecFlags flag
         return NULL;
     }
     if (!out.heap)
-        return g_bytes_new(storage, out.size);
+        return copy_to_bytes(storage, out.size);
     guint8 *shrunk = g_try_realloc(out.data, out.size);
     return g_bytes_new_take(shrunk != NULL ? shrunk : out.data, out.size);
 }
