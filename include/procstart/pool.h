@@ -32,14 +32,25 @@ typedef gboolean (*ProcstartConsumeFunc)(const void *result, const GError *failu
 PROCSTART_API_ ProcstartPool *procstart_pool_new(const ProcstartLauncher *launcher,
                                                  guint n_workers);
 
-/** The number of workers that the pool keeps, or 0 if PROCSTART_WORKERS is bad. */
+/** The number of workers that the pool keeps, on all its nodes together, or 0 if PROCSTART_WORKERS
+ * is bad. */
 PROCSTART_API_ guint procstart_pool_get_n_workers(ProcstartPool *pool);
 
 /** Changes that number, at any time; 0 is the default size. Surplus workers finish their running
  * item and exit, which this does not wait for. In a pool that has started it waits for the
  * initializers of new workers; if one fails, it returns that error and the size stays as it was.
- * Since 0.2.0. */
+ * In a pool that spans nodes, n_workers is for each node. Since 0.2.0. */
 PROCSTART_API_ gboolean procstart_pool_resize(ProcstartPool *pool, guint n_workers, GError **error);
+
+/** Under procstart-mpi, a pool that asks for 0 workers spans every node of the job. Before its
+ * start, this keeps it on the machine that runs main(), where it can have handles, channels, shared
+ * memory, locks, passed descriptors and fork. It changes nothing for any other pool. Since 0.2.0.
+ */
+PROCSTART_API_ void procstart_pool_set_local(ProcstartPool *pool, gboolean local);
+
+/** The number of nodes that the pool spans, less those that it has lost. It is 1 for a pool on one
+ * machine. Since 0.2.0. */
+PROCSTART_API_ guint procstart_pool_get_n_nodes(ProcstartPool *pool);
 
 /** Before the start: fn runs once in each worker, where its argument then lives until the worker
  * exits. Its result is dropped, and the time limit does not hold for it.
@@ -179,6 +190,10 @@ PROCSTART_API_ void procstart_future_free(ProcstartFuture *future);
 
 /** In a pool worker its index, from 0, which a replacement keeps. -1 anywhere else. */
 PROCSTART_API_ int procstart_worker_get_index(void);
+
+/** In a pool's worker, the number of its node, where that of main() is 0. -1 anywhere else. Since
+ * 0.2.0. */
+PROCSTART_API_ int procstart_worker_get_node(void);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcstartPool, procstart_pool_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcstartFuture, procstart_future_free)

@@ -16,6 +16,7 @@ static void (*const roles[])(PstParent *parent) = {
     [PST_ROLE_TASK] = pst_task_main,
     [PST_ROLE_SERVER] = pst_server_main,
     [PST_ROLE_WORKER] = pst_worker_main,
+    [PST_ROLE_AGENT] = pst_agent_main,
 };
 
 /* In a spawned child, from its first call of procstart_init(). */

@@ -10,5 +10,6 @@
 G_GNUC_NORETURN void pst_task_main(PstParent *parent);
 G_GNUC_NORETURN void pst_server_main(PstParent *parent);
 G_GNUC_NORETURN void pst_worker_main(PstParent *parent);
+G_GNUC_NORETURN void pst_agent_main(PstParent *parent);
 
 #endif

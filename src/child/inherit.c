@@ -1,7 +1,19 @@
 /* Making a child, however it was started, like its caller. */
 #include "inherit.h"
 
+#include "platform/module.h"
 #include "src/registry/global.h"
+
+static gboolean check_build(const PstHello *hello, GError **error) {
+    char *own = hello->build != NULL ? pst_module_get_build_id(NULL) : NULL;
+    gboolean is_same = g_strcmp0(own, hello->build) == 0;
+    g_free(own);
+    if (!is_same)
+        g_set_error_literal(error, PROCSTART_ERROR, PROCSTART_ERROR_MISMATCH,
+                            "The program there is another build than the one that runs main(). "
+                            "Give every node the same file, as a shared file system does.");
+    return is_same;
+}
 
 /* A spawned child has loaded under its parent's first variables and directory. */
 static gboolean leave_loader(const PstHello *hello, GError **error) {
@@ -58,11 +70,12 @@ void pst_child_inherit(PstParent *parent, gboolean spawned) {
     pst_note_child();
     pst_guard_import(&hello->guard);
     pst_set_generation(hello->generation);
+    pst_set_node(hello->node);
     if (hello->foreign)
         pst_registry_set_foreign(TRUE);
     if (spawned && hello->state != NULL)
         pst_process_state_restore(hello->state, !hello->foreign);
-    if ((spawned && !leave_loader(hello, &failure)) || !restore_locale(hello, &failure) ||
-        !set_globals(parent, &failure))
+    if (!check_build(hello, &failure) || (spawned && !leave_loader(hello, &failure)) ||
+        !restore_locale(hello, &failure) || !set_globals(parent, &failure))
         pst_parent_give_up(parent, PST_STAGE_STARTING, failure);
 }

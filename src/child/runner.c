@@ -24,6 +24,7 @@ void pst_runner_init(PstRunner *runner, const ProcstartTask *task, gboolean is_c
         .output = pst_task_get_output(task),
         .flags = PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | PST_CODEC_LOAD | PST_CODEC_BORROW |
                  (is_copy ? PST_CODEC_INHERITED : 0),
+        .result_flags = PST_CODEC_OBJECTS | PST_CODEC_BORROW,
         .size_limit = size_limit,
     };
     runner->stage = stage;
@@ -56,9 +57,8 @@ PST_PER_ITEM gboolean pst_runner_run(PstRunner *runner, const PstSource *source,
         return FALSE;
 
     *runner->stage = PST_STAGE_ENCODING_RESULT;
-    return out == NULL ||
-           pst_encode(runner->output, runner->result, PST_CODEC_OBJECTS | PST_CODEC_BORROW,
-                      runner->size_limit, out, error);
+    return out == NULL || pst_encode(runner->output, runner->result, runner->result_flags,
+                                     runner->size_limit, out, error);
 }
 
 PST_PER_ITEM void pst_runner_reset(PstRunner *runner, const PstSource *source) {

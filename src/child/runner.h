@@ -11,6 +11,7 @@ typedef struct {
     void *arg; /* NULL for none, like the result */
     void *result;
     PstCodecFlags flags;
+    PstCodecFlags result_flags;
     guint64 size_limit;
     volatile guint8
         *stage; /* always holds the present PstStage, for whoever finds the child dead */

@@ -213,6 +213,7 @@ static gboolean resolve(Worker *worker, Definition *definition, GError **error) 
     /* The worker has the memory of the pool's start, in which a later address would mean nothing.
      */
     pst_runner_init(&definition->runner, task, FALSE, size_limit, &worker->memory->stage);
+    definition->runner.result_flags |= worker->parent->hello.codec_flags;
     definition->numbers.arg = pst_number_layout_for(definition->runner.input, size_limit);
     definition->numbers.result = pst_number_layout_for(definition->runner.output, size_limit);
     return TRUE;

@@ -16,6 +16,7 @@ typedef enum {
     PST_CODEC_BORROW = 1 << 4,    /* large runs of bytes are pointed to, not copied; see below */
     PST_CODEC_STORED = 1 << 5,    /* the bytes outlive the build: procstart_encode() and its pair */
     PST_CODEC_NAMED = 1 << 6,     /* encoding: a struct is a map from its members' names */
+    PST_CODEC_NODES = 1 << 7,     /* encoding: it may go to another machine, so OBJECTS is void */
 } PstCodecFlags;
 
 /* ---- encoding ---- */

@@ -229,6 +229,12 @@ static gboolean put_object(PstEncoder *encoder, const ProcstartType *type, gpoin
             &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
             "is a %s in the key of a resource.\nMake the key of plain data, such as a path.",
             type->name);
+    if (encoder->walk.flags & PST_CODEC_NODES)
+        return pst_walk_fail(
+            &encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
+            "is a %s, an OS object, and the pool spans several nodes.\nSend plain "
+            "data, or keep the pool on this machine with procstart_pool_set_local().",
+            type->name);
     if (!(encoder->walk.flags & PST_CODEC_OBJECTS))
         return pst_walk_fail(&encoder->walk, PROCSTART_ERROR_NOT_SENDABLE,
                              "is a %s, an OS object that plain bytes cannot hold.\nSend it in an "

@@ -8,6 +8,7 @@
 static gint init_rank;
 static gboolean is_child;
 static guint32 own_generation;
+static guint32 own_node;
 static PstChildMain child_main;
 static int worker_index = -1;
 static guint worker_fork_count;
@@ -55,4 +56,16 @@ void pst_set_worker_index(int index) {
 
 int procstart_worker_get_index(void) {
     return worker_fork_count == pst_get_fork_count() ? worker_index : -1;
+}
+
+guint32 pst_get_node(void) {
+    return own_node;
+}
+
+void pst_set_node(guint32 node) {
+    own_node = node;
+}
+
+int procstart_worker_get_node(void) {
+    return procstart_worker_get_index() >= 0 ? (int)own_node : -1;
 }

@@ -34,4 +34,8 @@ void pst_set_child_main(PstChildMain function);
 /* Sets what procstart_worker_get_index() gives. */
 void pst_set_worker_index(int index);
 
+/* The node of a job that this process is on. That of main() is 0. */
+guint32 pst_get_node(void);
+void pst_set_node(guint32 node);
+
 #endif

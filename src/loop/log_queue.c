@@ -116,7 +116,8 @@ static guint get_fatal_levels(const char *domain) {
 }
 
 /* A level that would end this process gives way to the next one that would not. */
-static void log_safely(const char *domain, guint levels, const char *text) {
+static gboolean log_safely(const char *domain, guint levels, const char *text, gpointer unused) {
+    (void)unused;
     levels &= (guint)G_LOG_LEVEL_MASK;
     guint level = levels & (0 - levels); /* the most severe */
     guint fatal = get_fatal_levels(domain);
@@ -124,18 +125,19 @@ static void log_safely(const char *domain, guint levels, const char *text) {
         level <<= 1;
     if (level != 0)
         g_log(domain, (GLogLevelFlags)level, "%s", text);
+    return TRUE;
 }
 
-static void report_dropped(guint64 n) {
+static void report_dropped(guint64 n, PstLogFunc func, gpointer data) {
     char *text = g_strdup_printf("%" G_GUINT64_FORMAT " log messages of children were dropped, "
                                  "because no thread was waiting to log them.",
                                  n);
-    log_safely(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, text);
+    func(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, text, data);
     g_free(text);
 }
 
-/* Logs the oldest message, if its number is below end. Returns whether there was one. */
-static gboolean log_next(PstLogQueue *queue, guint64 end) {
+/* Hands the oldest message over, if its number is below end. Returns whether to go on. */
+static gboolean take_next(PstLogQueue *queue, guint64 end, PstLogFunc func, gpointer data) {
     pst_mutex_lock(queue->mutex);
     guint64 n_dropped = queue->n_dropped;
     queue->n_dropped = 0;
@@ -145,12 +147,17 @@ static gboolean log_next(PstLogQueue *queue, guint64 end) {
     pst_mutex_unlock(queue->mutex);
 
     if (n_dropped > 0)
-        report_dropped(n_dropped);
+        report_dropped(n_dropped, func, data);
     if (message == NULL)
         return FALSE;
-    log_safely(message->domain, message->level, message->text);
+    gboolean goes_on = func(message->domain, message->level, message->text, data);
     g_free(message);
-    return TRUE;
+    return goes_on;
+}
+
+void pst_log_queue_take(PstLogQueue *queue, PstLogFunc func, gpointer data) {
+    while (take_next(queue, G_MAXUINT64, func, data))
+        continue;
 }
 
 void pst_log_queue_flush(PstLogQueue *queue) {
@@ -166,7 +173,7 @@ void pst_log_queue_flush(PstLogQueue *queue) {
 
     g_private_set(&is_in_handler, queue);
     pst_mutex_lock(queue->flushing);
-    while (log_next(queue, end))
+    while (take_next(queue, end, log_safely, NULL))
         continue;
     pst_mutex_lock(queue->mutex);
     queue->n_flushing--;

@@ -22,4 +22,9 @@ void pst_log_queue_flush(PstLogQueue *queue);
  */
 void pst_log_queue_add(PstLogQueue *queue, const char *domain, guint level, const char *text);
 
+/* In place of a flush: hands the messages to func, in order, for as long as it returns TRUE. A
+ * warning tells of those that were dropped. */
+typedef gboolean (*PstLogFunc)(const char *domain, guint level, const char *text, gpointer data);
+void pst_log_queue_take(PstLogQueue *queue, PstLogFunc func, gpointer data);
+
 #endif

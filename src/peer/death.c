@@ -80,9 +80,21 @@ static GError *describe(const PstDeath *death, gboolean is_task, const char *whe
         error = g_error_copy(death->cause);
         g_prefix_error(&error, "was stopped, as " PID ". ", death->pid);
         return error;
+    case PST_KILL_NODE_LOST:
+        return g_error_new(PROCSTART_ERROR, PROCSTART_ERROR_NODE_LOST,
+                           "may or may not have run. It was lost with %s", death->cause->message);
     default:
         return describe_own_end(death, is_task, when);
     }
+}
+
+static void name_node(GError *error, const PstDeath *death) {
+    if (death->node == NULL || death->reason == PST_KILL_NODE_LOST)
+        return;
+    char *message = error->message;
+    error->message = g_strdup_printf("%s%s That was on %s.", message,
+                                     g_str_has_suffix(message, ".") ? "" : ".", death->node);
+    g_free(message);
 }
 
 static GError *add_context(GError *error, const PstDeath *death, const PstChoice *choice,
@@ -92,6 +104,7 @@ static GError *add_context(GError *error, const PstDeath *death, const PstChoice
         g_prefix_error(&error, "%s() ", name);
     else
         g_prefix_error(&error, "\"%s\" ", name);
+    name_node(error, death);
     pst_error_append_method(error, choice);
     return error;
 }
@@ -101,6 +114,8 @@ GError *pst_death_report(const PstDeath *death, const PstChoice *choice, const c
     if (death->reason != PST_KILL_NOT_STARTED)
         return add_context(describe(death, choice != NULL, when), death, choice, name);
     GError *error = g_error_copy(death->cause);
+    if (death->node != NULL)
+        g_prefix_error(&error, "On %s: ", death->node);
     pst_error_refuse(&error, choice, "start", name);
     return error;
 }

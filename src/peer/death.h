@@ -12,7 +12,8 @@ typedef enum {
     PST_KILL_TIME_LIMIT,
     PST_KILL_CPU_LIMIT,
     PST_KILL_CANCELLED,
-    PST_KILL_FAULT, /* see the cause */
+    PST_KILL_FAULT,     /* see the cause */
+    PST_KILL_NODE_LOST, /* nothing is known of it but the cause, which begins with its node */
 } PstKillReason;
 
 /* How long another program may take to show that it speaks the protocol. */
@@ -32,6 +33,7 @@ typedef struct {
     gint64 time_limit; /* the one that it passed, on its time or its CPU time */
     gboolean has_memory_limit;
     char *executable; /* the launcher's, or NULL */
+    const char *node; /* the title of the one that it ran on, or NULL for this one */
 } PstDeath;
 
 void pst_death_clear(PstDeath *death);

@@ -43,17 +43,6 @@ void pst_journal_clear(PstJournal *journal) {
     g_clear_pointer(&journal->crash_memory, pst_object_unref);
 }
 
-static gboolean take_message(PstJournal *journal, const PstFrame *frame) {
-    PstLogMessage message;
-    if (frame->kind != PST_FRAME_LOG ||
-        !pst_decode(PROCSTART_TYPE(PstLogMessage), &frame->body, 0, &message, NULL))
-        return FALSE;
-    pst_log_queue_add(journal->queue, message.domain, message.level,
-                      message.text != NULL ? message.text : "");
-    procstart_clear(PstLogMessage, &message);
-    return TRUE;
-}
-
 /* A child that finds the link closed logs by itself again. */
 static gboolean read_messages(PstJournal *journal, gsize most_bytes) {
     PstConnection *logs = &journal->logs;
@@ -66,7 +55,7 @@ static gboolean read_messages(PstJournal *journal, gsize most_bytes) {
         n_bytes += PST_FRAME_HEADER_SIZE;
         if (io == PST_IO_DONE) {
             n_bytes += frame.body.size;
-            io = take_message(journal, &frame) ? PST_IO_DONE : PST_IO_FAILED;
+            io = pst_log_message_read(&frame, journal->queue) ? PST_IO_DONE : PST_IO_FAILED;
             pst_frame_clear(&frame);
         }
         if (io == PST_IO_FAILED)

@@ -32,8 +32,8 @@ PST_PER_ITEM guint pst_argument_encode(ProcstartPool *pool, const ProcstartTask 
                                        const void *arg, guint tag, guint8 *record,
                                        PstOutOfLine **out_of_line, GError **error) {
     PstEncoded encoded = {.data = record, .size = PST_RECORD_HEADER, .capacity = PST_MAX_RECORD};
-    gboolean ok = pst_encode(pst_task_get_input(task), arg, FLAGS, pool->launcher->size_limit,
-                             &encoded, error);
+    gboolean ok = pst_encode(pst_task_get_input(task), arg, FLAGS | pool->launcher->codec_flags,
+                             pool->launcher->size_limit, &encoded, error);
     pst_record_set_tag(record, tag);
     if (ok && !pst_record_must_go_out_of_line(&encoded)) {
         if (encoded.heap) { /* the encoder wanted more room than it then used */
@@ -53,8 +53,8 @@ PstOutOfLine *pst_argument_encode_for_initializer(ProcstartPool *pool, const Pro
                                                   const void *arg, GError **error) {
     guint8 header[PST_RECORD_HEADER] = {0};
     PstEncoded encoded = {.data = header, .size = sizeof header, .capacity = sizeof header};
-    PstCodecFlags flags =
-        FLAGS | (pst_choice_copies_caller(&pool->choice) ? PST_CODEC_INHERITED : 0);
+    PstCodecFlags flags = FLAGS | pool->launcher->codec_flags |
+                          (pst_choice_copies_caller(&pool->choice) ? PST_CODEC_INHERITED : 0);
     gboolean ok = pst_encode(pst_task_get_input(task), arg, flags, pool->launcher->size_limit,
                              &encoded, error);
     PstOutOfLine *value = move_out_of_line(pool, task, &encoded, ok, error);

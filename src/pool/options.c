@@ -1,10 +1,7 @@
-/* A pool's settings, and its size. */
+/* A pool's settings. */
 #include "argument.h"
 
-guint procstart_pool_get_n_workers(ProcstartPool *pool) {
-    g_return_val_if_fail(pool != NULL, 0);
-    return pst_pool_get_size(pool);
-}
+#include "src/wire/description.h"
 
 static gboolean is_open_and_new(ProcstartPool *pool, GError **error) {
     if (!pst_pool_is_open(pool, error))
@@ -30,7 +27,8 @@ gboolean procstart_pool_set_initializer_full(ProcstartPool *pool, const Procstar
     gboolean ok = is_open_and_new(pool, error);
     pst_out_of_line_unref(ok ? setup->initializer_arg : value);
     if (ok) {
-        setup->initializer = task;
+        setup->initializer = pst_task_describe(task, NULL);
+        setup->initializer_name = pst_task_get_name(task);
         setup->initializer_arg = value;
     }
     pst_pool_leave(pool);
@@ -75,36 +73,4 @@ void procstart_pool_set_replace_workers(ProcstartPool *pool, gboolean replace) {
         return;
     pst_roster_set_replaces_workers(&pool->scheduler.roster, replace);
     pst_pool_leave(pool);
-}
-
-static gboolean has_settled_size(gconstpointer data) {
-    const ProcstartPool *pool = data;
-    const PstRoster *roster = &pool->scheduler.roster;
-    return pool->state != PST_POOL_STARTING && (roster->n_awaited == 0 || !roster->wants_workers);
-}
-
-/* A start, or another thread's resize, is waited for first. */
-static gboolean resize(ProcstartPool *pool, guint size, GError **error) {
-    PstRoster *roster = &pool->scheduler.roster;
-    pst_driver_wait(&pool->driver, has_settled_size, pool, PST_NEVER);
-    if (!pst_pool_is_open(pool, error))
-        return FALSE;
-    pst_roster_resize(roster, size);
-    pst_pool_advance(pool);
-    pst_driver_wait(&pool->driver, has_settled_size, pool, PST_NEVER);
-    if (pst_pool_get_size(pool) >= size || roster->start_error == NULL)
-        return pst_pool_is_open(pool, error);
-    g_propagate_error(error, g_error_copy(roster->start_error));
-    return FALSE;
-}
-
-gboolean procstart_pool_resize(ProcstartPool *pool, guint n_workers, GError **error) {
-    g_return_val_if_fail(pool != NULL, FALSE);
-    if (!pst_pool_check(pool, NULL, error) ||
-        !pst_pool_choose_size(&n_workers, pool->scheduler.n_cpus, error) ||
-        !pst_driver_enter(&pool->driver, error))
-        return FALSE;
-    gboolean ok = resize(pool, n_workers, error);
-    pst_pool_leave(pool);
-    return ok;
 }

@@ -1,10 +1,12 @@
 /* A pool's life: making it, starting its workers, and winding it up. */
 #include "pool.h"
 
+#include "nodes/introduction.h"
 #include "platform/cancel.h"
 #include "platform/self.h"
 #include "src/config/settings.h"
 #include "src/start/errors.h"
+#include "src/wire/description.h"
 
 static gboolean is_cancel_asked(const ProcstartPool *pool) {
     return g_atomic_int_get(&pool->is_cancel_asked);
@@ -41,6 +43,12 @@ static void pass_on_changes(ProcstartPool *pool) {
     pool->scheduler.queue.changed = FALSE;
 }
 
+/* The factory may hold a template, and the channels in the snapshot's globals. */
+static void stop_making_workers(PstWorkerSetup *setup) {
+    g_clear_pointer(&setup->nodes, pst_nodes_free);
+    g_clear_pointer(&setup->factory, pst_factory_free);
+}
+
 static void advance(PstDriver *driver, const PstWaitSet *fired) {
     ProcstartPool *pool = (ProcstartPool *)driver;
     PstScheduler *scheduler = &pool->scheduler;
@@ -48,6 +56,8 @@ static void advance(PstDriver *driver, const PstWaitSet *fired) {
     if (!scheduler->queue.is_cancelled && is_cancel_asked(pool))
         pst_scheduler_cancel(scheduler);
 
+    if (roster->context.setup.nodes != NULL)
+        pst_nodes_advance(roster->context.setup.nodes, fired);
     pst_scheduler_collect(scheduler, fired);
     if (pool->state == PST_POOL_STARTING)
         settle_start(pool);
@@ -56,10 +66,9 @@ static void advance(PstDriver *driver, const PstWaitSet *fired) {
     if (pool->state == PST_POOL_STARTING)
         settle_start(pool);
 
-    /* The factory may hold a template, and the channels in the snapshot's globals. */
     gboolean is_spent = pool->state == PST_POOL_NEW || !wants_workers(pool);
     if (is_spent && roster->n_present == 0)
-        g_clear_pointer(&roster->context.setup.factory, pst_factory_free);
+        stop_making_workers(&roster->context.setup);
     pass_on_changes(pool);
 }
 
@@ -79,6 +88,8 @@ static void prepare(PstDriver *driver, PstWaitSet *set) {
     if (pool->scheduler.roster.wants_workers != wants_workers(pool))
         pst_wait_set_wake_by(set, 0);
     pst_scheduler_prepare(&pool->scheduler, set);
+    if (pst_pool_get_context(pool)->setup.nodes != NULL)
+        pst_nodes_prepare(pst_pool_get_context(pool)->setup.nodes, set);
 }
 
 static void destroy(gpointer data) {
@@ -89,26 +100,14 @@ static void destroy(gpointer data) {
     g_clear_error(&pool->scheduler.roster.start_error);
     g_clear_error(&pool->scheduler.roster.exit_error);
     g_ptr_array_unref(pst_pool_get_context(pool)->setup.tasks);
+    g_clear_pointer(&pst_pool_get_context(pool)->setup.places, g_array_unref);
+    pst_cluster_free(pool->cluster);
     g_free(pool);
 }
 
 static const PstDriverClass pool_class = {advance, prepare, NULL, destroy, TRUE};
 
 /* ---- making ---- */
-
-gboolean pst_pool_choose_size(guint *n_workers, guint n_cpus, GError **error) {
-    if (*n_workers > PST_MAX_WORKERS) {
-        g_set_error(error, PROCSTART_ERROR, PROCSTART_ERROR_CONFIG,
-                    "%u workers are too many. Ask for at most %d.", *n_workers, PST_MAX_WORKERS);
-        *n_workers = 0;
-        return FALSE;
-    }
-    if (*n_workers == 0 && !pst_setting_get_workers(n_workers, error))
-        return FALSE;
-    if (*n_workers == 0)
-        *n_workers = n_cpus;
-    return TRUE;
-}
 
 static gboolean take_launcher(ProcstartPool *pool, const ProcstartLauncher *launcher,
                               GError **error) {
@@ -118,26 +117,54 @@ static gboolean take_launcher(ProcstartPool *pool, const ProcstartLauncher *laun
         !pst_choice_make(&pool->choice, pool->launcher, PST_LAUNCH_POOL, error))
         return FALSE;
     pst_choice_settle(pool->launcher, "procstart_pool_new");
+    pool->launcher->codec_flags =
+        pst_transport_get_codec_flags(pst_pool_get_context(pool)->transport);
     return TRUE;
+}
+
+static void wake_worker(gpointer roster, guint index) {
+    pst_roster_wake(roster, index);
+}
+
+/* Only a pool of the default size looks beyond this machine. */
+static gboolean find_cluster(ProcstartPool *pool, guint n_workers, GError **error) {
+    if (n_workers == 0 && !pst_cluster_find(&pool->cluster, error))
+        return FALSE;
+    return pool->cluster == NULL ||
+           pst_setting_get_node_timeout(&pool->node_context.timeout, error);
+}
+
+static gboolean configure(ProcstartPool *pool, const ProcstartLauncher *launcher, guint n_workers,
+                          GError **error) {
+    guint size;
+    gboolean ok = find_cluster(pool, n_workers, error);
+    pst_pool_choose_transport(pool, FALSE);
+    return ok && pst_pool_set_size(pool, n_workers, &size, error) &&
+           take_launcher(pool, launcher, error);
 }
 
 ProcstartPool *procstart_pool_new(const ProcstartLauncher *launcher, guint n_workers) {
     ProcstartPool *pool = g_new0(ProcstartPool, 1);
+    launcher = pst_launcher_or_default(launcher);
     pst_driver_init(&pool->driver, &pool_class);
     pst_cancel_defer();
-    guint n_cpus = pst_self_count_cpus();
-    if (!pst_pool_choose_size(&n_workers, n_cpus, &pool->config_error) ||
-        !take_launcher(pool, pst_launcher_or_default(launcher), &pool->config_error))
+    pool->n_own_cpus = pst_self_count_cpus();
+    pst_scheduler_init(&pool->scheduler, 0, pool->n_own_cpus);
+    if (!configure(pool, launcher, n_workers, &pool->config_error))
         pst_error_refuse(&pool->config_error, NULL, "use the pool", NULL);
     pst_cancel_resume();
 
-    pst_scheduler_init(&pool->scheduler, n_workers, n_cpus);
+    if (launcher->forward_logs || pool->cluster != NULL)
+        pool->driver.logs = pst_log_queue_new();
     PstWorkerContext *context = pst_pool_get_context(pool);
-    context->transport = &pst_shared_memory_transport;
     context->choice = &pool->choice;
-    context->setup = (PstWorkerSetup){.launcher = pool->launcher, .tasks = g_ptr_array_new()};
-    if (launcher != NULL && launcher->forward_logs)
-        context->setup.logs = pool->driver.logs = pst_log_queue_new();
+    context->setup.launcher = pool->launcher;
+    context->setup.tasks = g_ptr_array_new();
+    context->setup.logs = launcher->forward_logs ? pool->driver.logs : NULL;
+    pool->node_context.logs = pool->driver.logs;
+    pool->node_context.size_limit = launcher->size_limit;
+    pool->node_context.wake_worker = wake_worker;
+    pool->node_context.data = &pool->scheduler.roster;
     return pool;
 }
 
@@ -162,11 +189,12 @@ gboolean pst_pool_check(ProcstartPool *pool, const ProcstartTask *task, GError *
 
 guint pst_pool_number_task(ProcstartPool *pool, const ProcstartTask *task) {
     GPtrArray *tasks = pst_pool_get_context(pool)->setup.tasks;
+    GBytes *description = pst_task_describe(task, NULL);
     guint number = 0;
-    while (number < tasks->len && g_ptr_array_index(tasks, number) != task)
+    while (number < tasks->len && g_ptr_array_index(tasks, number) != description)
         number++;
     if (number == tasks->len)
-        g_ptr_array_add(tasks, (gpointer)(guintptr)task);
+        g_ptr_array_add(tasks, description);
     return number;
 }
 
@@ -183,12 +211,23 @@ gboolean pst_pool_is_open(ProcstartPool *pool, GError **error) {
     return FALSE;
 }
 
-/* The snapshot runs the application's code, so the pool is left meanwhile. */
-static PstFactory *make_factory(ProcstartPool *pool, GError **error) {
+/* The snapshot runs the application's code, and procstart-mpi may be slow to listen, so the pool is
+ * left meanwhile. *nodes is set if the pool spans them. */
+static PstFactory *make_factory(ProcstartPool *pool, PstNodes **nodes, GError **error) {
+    const PstWorkerSetup *setup = &pst_pool_get_context(pool)->setup;
+    gboolean spans_nodes = pst_pool_spans_nodes(pool);
     pst_cancel_defer();
+    if (spans_nodes && !(pst_introduction_check(setup, &pool->choice, error) &&
+                         pst_introduction_share_files(pool->launcher, error))) {
+        pst_cancel_resume();
+        return NULL;
+    }
     pool->driver.refs++;
     pst_pool_leave(pool);
     PstFactory *factory = pst_factory_new(pool->launcher, &pool->choice, PST_LAUNCH_POOL, error);
+    if (factory != NULL && spans_nodes &&
+        (*nodes = pst_nodes_connect(pool->cluster, pool->node_context.timeout, error)) == NULL)
+        g_clear_pointer(&factory, pst_factory_free);
     pst_driver_enter(&pool->driver, NULL);
     pool->driver.refs--;
     pst_cancel_resume();
@@ -204,17 +243,22 @@ static gboolean get_cancel_flag_and_background(ProcstartPool *pool, GError **err
 
 static gboolean begin_start(ProcstartPool *pool, GError **error) {
     PstWorkerSetup *setup = &pst_pool_get_context(pool)->setup;
-    PstFactory *factory = make_factory(pool, error);
+    PstNodes *nodes = NULL;
+    PstFactory *factory = make_factory(pool, &nodes, error);
     gboolean is_overtaken = pool->state != PST_POOL_NEW;
     gboolean ok = factory != NULL && (is_overtaken || get_cancel_flag_and_background(pool, error));
     if (!ok)
         pst_error_refuse(error, &pool->choice, "start the pool", NULL);
     if (!ok || is_overtaken) {
+        pst_nodes_free(nodes);
         pst_factory_free(factory);
         return ok;
     }
 
     setup->factory = factory;
+    setup->nodes = nodes;
+    if (nodes != NULL)
+        pst_nodes_set_up(nodes, &pool->node_context, setup, &pool->choice);
     if (setup->scratch == NULL)
         setup->scratch = g_malloc(PST_MAX_OUTSTANDING_BYTES);
     pst_roster_start(&pool->scheduler.roster);
@@ -280,7 +324,7 @@ static void wind_up(ProcstartPool *pool) {
     pst_driver_wait(&pool->driver, is_over, pool, PST_NEVER);
     pst_driver_leave_background(&pool->driver);
     pst_roster_reset(&pool->scheduler.roster);
-    g_clear_pointer(&setup->factory, pst_factory_free);
+    stop_making_workers(setup);
     g_clear_pointer(&setup->initializer_arg, pst_out_of_line_unref);
     g_clear_pointer(&setup->scratch, g_free);
 }

@@ -2,14 +2,16 @@
  * calls here are made between entering and leaving that driver, unless they say otherwise.
  *
  *   pool.c       making, starting and closing     scheduler.c  who gets which items
- *   options.c    its settings and its size        roster.c     the set of workers
+ *   options.c    its settings                     roster.c     the set of workers
  *   future.c     a job of one item                worker.c     one worker's items and limits
  *   series.c     what map.c and stream.c share    queue.c      jobs, batches and turns
  *   argument.c   encoding an item                 transport/   the ways to reach a worker
+ *   size.c       how many workers, and where      nodes/       the way to other machines
  */
 #ifndef PST_POOL_POOL_H
 #define PST_POOL_POOL_H
 
+#include "nodes/nodes.h"
 #include "scheduler.h"
 #include "src/loop/driver.h"
 
@@ -51,9 +53,13 @@ struct ProcstartPool {
     gint is_cancel_asked;
     gpointer cancel_flag; /* a PstObject, from the start on */
     gpointer checked_task;
+    guint n_own_cpus;
+    PstCluster *cluster; /* NULL unless it may span nodes */
 
     PstPoolState state;
     PstScheduler scheduler;
+    guint n_asked_for; /* workers on each of its nodes, or 0 for one on each CPU */
+    PstNodeContext node_context;
     PstProgress *progress;  /* in an atomic GRcBox */
     GSList *series_threads; /* the GThread of each map or stream that is under way */
     PstFutures futures;
@@ -68,8 +74,14 @@ static inline guint pst_pool_get_size(ProcstartPool *pool) {
     return (guint)g_atomic_int_get(&pool->scheduler.roster.size);
 }
 
-/* Without the lock: turns a wish for n workers, which may be 0, into a number, or gives CONFIG. */
-gboolean pst_pool_choose_size(guint *n_workers, guint n_cpus, GError **error);
+gboolean pst_pool_spans_nodes(const ProcstartPool *pool);
+
+/* Before the start. A size must be set next. */
+void pst_pool_choose_transport(ProcstartPool *pool, gboolean is_local);
+
+/* Gives each of its nodes that many workers, where 0 is the default, and says how many that makes.
+ * CONFIG if that is too many, or the default is bad. */
+gboolean pst_pool_set_size(ProcstartPool *pool, guint n_workers, guint *size, GError **error);
 
 /* Without the lock: whether the pool's settings are good, and suit the task, which may be NULL. */
 gboolean pst_pool_check(ProcstartPool *pool, const ProcstartTask *task, GError **error);

@@ -29,14 +29,27 @@ static void move_to_list(PstRoster *roster, PstListing *listing, GQueue *list) {
     if (listing->list != NULL)
         g_queue_unlink(listing->list, &listing->node);
     listing->list = list;
-    if (list == &roster->idle)
+    if (list == &roster->idle && ((const PstSlot *)listing->node.data)->node == 0)
         g_queue_push_head_link(list, &listing->node);
     else if (list != NULL)
         g_queue_push_tail_link(list, &listing->node);
 }
 
+static guint get_place(const PstRoster *roster, const PstSlot *slot) {
+    return pst_worker_setup_get_place(&roster->context.setup, slot->index);
+}
+
 static gboolean is_surplus(const PstRoster *roster, const PstSlot *slot) {
-    return slot->index >= get_size(roster);
+    return slot->index >= get_size(roster) || slot->node != get_place(roster, slot);
+}
+
+/* What went wrong on one node says nothing of the next. */
+static void follow_place(const PstRoster *roster, PstSlot *slot) {
+    if (slot->worker.state != PST_WORKER_ABSENT || slot->node == get_place(roster, slot))
+        return;
+    slot->node = get_place(roster, slot);
+    slot->is_lost = FALSE;
+    slot->n_failures = 0;
 }
 
 static void stop_awaiting(PstRoster *roster, PstSlot *slot) {
@@ -46,6 +59,7 @@ static void stop_awaiting(PstRoster *roster, PstSlot *slot) {
 
 static void file_slot(PstRoster *roster, PstSlot *slot) {
     const PstWorker *worker = &slot->worker;
+    follow_place(roster, slot);
     gboolean is_wanted = !is_surplus(roster, slot);
     GQueue *list = NULL;
     if (worker->state == PST_WORKER_ABSENT && is_wanted && !slot->is_lost)
@@ -60,7 +74,7 @@ static void file_slot(PstRoster *roster, PstSlot *slot) {
     move_to_list(roster, &slot->as_hungry, is_hungry ? &roster->hungry : NULL);
     move_to_list(roster, &slot->as_changed,
                  worker->state != PST_WORKER_ABSENT ? &roster->changed : NULL);
-    if (worker->state == PST_WORKER_READY || !is_wanted)
+    if (worker->state == PST_WORKER_READY || !is_wanted || slot->is_lost)
         stop_awaiting(roster, slot);
 }
 
@@ -125,6 +139,10 @@ void pst_roster_review(PstRoster *roster) {
     roster->context.queue->changed = TRUE;
 }
 
+void pst_roster_wake(PstRoster *roster, guint index) {
+    pst_monitor_mark_ready(&roster->monitor, &get_slot(roster, index)->entry);
+}
+
 static gboolean are_all_lost(const PstRoster *roster) {
     for (guint index = 0; index < get_size(roster); index++)
         if (!get_slot(roster, index)->is_lost)
@@ -150,8 +168,8 @@ void pst_roster_resize(PstRoster *roster, guint size) {
         return;
     if (size > before)
         await_slots_from(roster, before);
-    check_for_lost_workers(roster, NULL);
     pst_roster_review(roster);
+    check_for_lost_workers(roster, NULL);
 }
 
 void pst_roster_set_replaces_workers(PstRoster *roster, gboolean replaces) {
@@ -207,7 +225,8 @@ static void handle_end(PstRoster *roster, PstSlot *slot) {
         roster->exit_error = g_steal_pointer(&report);
     } else if (end == PST_END_DISMISSED || end == PST_END_CANCELLED || is_surplus(roster, slot)) {
         /* Nobody misses it. */
-    } else if (was_ready && !roster->replaces_workers && !slot->is_awaited) {
+    } else if (g_error_matches(report, PROCSTART_ERROR, PROCSTART_ERROR_NODE_LOST) ||
+               (was_ready && !roster->replaces_workers && !slot->is_awaited)) {
         slot->is_lost = TRUE;
         check_for_lost_workers(roster, report);
     } else if (end != PST_END_LOST) {

@@ -17,10 +17,11 @@ typedef struct {
 typedef struct {
     PstWorker worker;
     guint index;
+    guint node;       /* where its worker is, or will be */
     guint n_failures; /* in a row, of workers that had not proved themselves */
     gint64 retry_at;
     gboolean is_awaited; /* somebody waits for its worker to become ready */
-    gboolean is_lost;    /* it stays empty, since workers are not replaced */
+    gboolean is_lost;    /* it stays empty, since workers are not replaced or its node is lost */
 
     PstMonitorEntry entry;
     PstListing by_state; /* vacant, idle or busy */
@@ -40,7 +41,8 @@ typedef struct {
     GError *exit_error;       /* the first complaint about a dismissed worker's exit */
     GError *no_workers_error; /* set while all are lost */
 
-    GQueue idle; /* of ready workers; the one that was used last comes first */
+    GQueue
+        idle; /* of ready workers; this node's come first, and of them the one that was used last */
     GQueue busy;
     GQueue hungry; /* among the busy */
 
@@ -62,13 +64,16 @@ void pst_roster_reset(PstRoster *roster);
 void pst_roster_start(PstRoster *roster);
 
 /* If it has been started, new workers are awaited, and if one of them fails the size is restored.
- */
+ * Workers that the setup now places on another node are replaced there. */
 void pst_roster_resize(PstRoster *roster, guint size);
 
 void pst_roster_set_replaces_workers(PstRoster *roster, gboolean replaces);
 
 /* Has every worker looked at in the next advance, after a change to what they share. */
 void pst_roster_review(PstRoster *roster);
+
+/* The same for one worker. */
+void pst_roster_wake(PstRoster *roster, guint index);
 
 /* Kills them all. */
 void pst_roster_cancel(PstRoster *roster);

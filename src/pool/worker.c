@@ -116,9 +116,8 @@ static GError *fail_lost_items(PstWorker *worker, const PstEvent *event) {
 /* For a worker that took no item with it. */
 static GError *report_end(const PstWorker *worker, const PstEvent *event) {
     const PstWorkerContext *context = worker->context;
-    const ProcstartTask *initializer = worker->ready_at == 0 ? context->setup.initializer : NULL;
-    const char *name =
-        initializer != NULL ? pst_task_get_name(initializer) : "procstart_pool_start";
+    const char *initializer = worker->ready_at == 0 ? context->setup.initializer_name : NULL;
+    const char *name = initializer != NULL ? initializer : "procstart_pool_start";
     PstExit exit = event->death->exit;
     if (worker->end == PST_END_DISMISSED)
         return exit.kind == PST_EXIT_CODE && exit.value != 0
@@ -306,6 +305,11 @@ void pst_worker_dismiss(PstWorker *worker) {
 }
 
 /* The clock starts when we first see an item running, so the worker needs none. */
+static gboolean is_delayed(const PstWorker *worker) {
+    PstTransport *transport = worker->transport;
+    return transport->methods->is_delayed != NULL && transport->methods->is_delayed(transport);
+}
+
 static gboolean has_passed_time_limit(PstWorker *worker, gint64 limit) {
     gint64 now = worker->context->now;
     if (limit < 0) {
@@ -315,7 +319,7 @@ static gboolean has_passed_time_limit(PstWorker *worker, gint64 limit) {
     } else if (worker->transport->methods->has_begun(worker->transport)) {
         pst_countdown_stop(&worker->until_stuck);
         pst_countdown_start(&worker->time_limit, limit, g_get_monotonic_time());
-    } else if (!worker->until_stuck.is_running) {
+    } else if (!worker->until_stuck.is_running || is_delayed(worker)) {
         pst_countdown_start(&worker->until_stuck, MAX(limit, MIN_TIME_TO_BEGIN), now);
     }
     return pst_countdown_update(&worker->time_limit, now);

@@ -32,6 +32,7 @@ struct ProcstartLauncher {
     gboolean backtrace;
     gboolean forward_logs;
     PstJobSettings job;
+    guint codec_flags; /* in a pool's launcher: further PstCodecFlags for all that is encoded */
 };
 
 typedef enum {

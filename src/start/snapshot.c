@@ -2,6 +2,7 @@
 #include "snapshot.h"
 
 #include "platform/file.h"
+#include "platform/module.h"
 #include "src/config/lineage.h"
 #include "src/registry/global.h"
 
@@ -84,8 +85,8 @@ static void keep_libraries(PstSnapshot *snapshot) {
 
 static gboolean add_global(PstSnapshot *snapshot, const PstGlobal *global, GError **error) {
     PstHello *hello = &snapshot->hello;
-    PstCodecFlags flags =
-        PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | (hello->copy ? PST_CODEC_INHERITED : 0);
+    PstCodecFlags flags = PST_CODEC_OBJECTS | PST_CODEC_RESOURCES | hello->codec_flags |
+                          (hello->copy ? PST_CODEC_INHERITED : 0);
     GBytes *description = pst_global_describe(global, error);
     PstEncoded *value = &snapshot->global_values[hello->n_globals];
     if (description != NULL &&
@@ -126,6 +127,10 @@ static gboolean prepare_greeting(PstSnapshot *snapshot, gboolean child_is_copy, 
     hello->generation = pst_get_generation() + 1;
     hello->size_limit = launcher->size_limit;
     hello->memory_limit = launcher->memory_limit;
+    hello->codec_flags = launcher->codec_flags;
+    hello->node = pst_get_node();
+    if ((hello->codec_flags & PST_CODEC_NODES) && !hello->foreign && pst_is_initialized())
+        hello->build = pst_module_get_build_id(NULL);
     pst_guard_export(&hello->guard);
     if (!hello->copy)
         pst_locale_save(&hello->locale);
@@ -178,12 +183,23 @@ PstSnapshot *pst_snapshot_ref(PstSnapshot *snapshot) {
     return g_atomic_rc_box_acquire(snapshot);
 }
 
-static void clear_snapshot(gpointer data) {
-    PstSnapshot *snapshot = data;
+static void clear_greeting(PstSnapshot *snapshot) {
     for (guint i = 0; i < snapshot->hello.n_globals; i++)
         pst_encoded_clear(&snapshot->global_values[i]);
     g_free(snapshot->global_values);
     pst_hello_clear(&snapshot->hello);
+}
+
+void pst_snapshot_replace_greeting(PstSnapshot *snapshot, const PstHello *hello,
+                                   PstEncoded *global_values) {
+    clear_greeting(snapshot);
+    snapshot->hello = *hello;
+    snapshot->global_values = global_values;
+}
+
+static void clear_snapshot(gpointer data) {
+    PstSnapshot *snapshot = data;
+    clear_greeting(snapshot);
     pst_job_setup_clear(&snapshot->job);
     g_strfreev(snapshot->environment);
     g_strfreev(snapshot->loader_environment);
@@ -244,7 +260,10 @@ static void release_snapshot(gpointer snapshot) {
 void pst_snapshot_queue_greeting(PstSnapshot *snapshot, PstRole role, PstOutbox *outbox) {
     PstHello hello = snapshot->hello;
     hello.role = role;
-    if (role == PST_ROLE_SERVER) { /* each of its children is told for itself */
+    if (role == PST_ROLE_AGENT) /* it is procstart-host */
+        hello.build = NULL;
+    if (role == PST_ROLE_SERVER ||
+        role == PST_ROLE_AGENT) { /* each of its children is told for itself */
         hello.locale = (PstLocale){.process = NULL};
         hello.directory = NULL;
         hello.globals = NULL;

@@ -45,4 +45,9 @@ void pst_snapshot_adapt_to_loader(const PstSnapshot *snapshot, PstChildSetup *se
  */
 void pst_snapshot_queue_greeting(PstSnapshot *snapshot, PstRole role, PstOutbox *outbox);
 
+/* For an agent, before it starts a child: takes its pool's greeting, and the array of its globals'
+ * values, in place of the snapshot's own. */
+void pst_snapshot_replace_greeting(PstSnapshot *snapshot, const PstHello *hello,
+                                   PstEncoded *global_values);
+
 #endif

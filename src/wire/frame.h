@@ -64,6 +64,10 @@ typedef struct {
 
 void pst_frame_clear(PstFrame *frame);
 
+/* Its body in a form that can be sent on, and will be aligned as it is here. The bytes are
+ * borrowed, and the rest must be cleared. */
+PstEncoded pst_frame_get_body(const PstFrame *frame);
+
 typedef enum {
     PST_INBOX_PRIVATE, /* reads ahead; memory grows with the bytes that really arrive */
     PST_INBOX_TRUSTED, /* from the parent: reads ahead, and believes a frame's size */

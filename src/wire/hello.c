@@ -21,11 +21,13 @@ PROCSTART_DEFINE_STRUCT(PstProcessState, PROCSTART_FIELD(PstProcessState, umask,
 PROCSTART_DEFINE_STRUCT(
     PstHello, PROCSTART_FIELD(PstHello, role, PstRole), PROCSTART_FIELD(PstHello, foreign, boolean),
     PROCSTART_FIELD(PstHello, copy, boolean), PROCSTART_FIELD(PstHello, generation, uint32),
+    PROCSTART_FIELD(PstHello, node, uint32), PROCSTART_FIELD(PstHello, build, string),
     PROCSTART_FIELD(PstHello, guard, PstGuardRecord), PROCSTART_FIELD(PstHello, locale, PstLocale),
     PROCSTART_FIELD(PstHello, variables, strv), PROCSTART_FIELD(PstHello, directory, string),
     PROCSTART_FIELD_POINTER(PstHello, state, PstProcessState),
     PROCSTART_FIELD_ARRAY(PstHello, globals, n_globals, bytes),
-    PROCSTART_FIELD(PstHello, size_limit, uint64), PROCSTART_FIELD(PstHello, memory_limit, uint64));
+    PROCSTART_FIELD(PstHello, size_limit, uint64), PROCSTART_FIELD(PstHello, memory_limit, uint64),
+    PROCSTART_FIELD(PstHello, codec_flags, uint32));
 
 void pst_hello_add(PstOutbox *outbox, const PstHello *hello) {
     guint8 room[4096];

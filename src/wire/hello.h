@@ -14,6 +14,7 @@ typedef enum {
     PST_ROLE_TASK,
     PST_ROLE_SERVER,
     PST_ROLE_WORKER,
+    PST_ROLE_AGENT,
 } PstRole;
 
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
     gboolean foreign; /* the child is another program */
     gboolean copy;    /* the child has its parent's memory */
     guint32 generation;
+    guint32 node; /* the one that the child is on */
+    char *build;  /* that its program must be, where that may be another file; or NULL */
     PstGuardRecord guard;
 
     /* What the child inherits; see src/child/inherit.c. */
@@ -34,6 +37,7 @@ typedef struct {
     /* The launcher's options. */
     guint64 size_limit;
     guint64 memory_limit;
+    guint32 codec_flags;
 } PstHello;
 
 void pst_hello_add(PstOutbox *outbox, const PstHello *hello);

@@ -21,6 +21,15 @@ void pst_frame_clear(PstFrame *frame) {
     *frame = (PstFrame){.failure = NULL};
 }
 
+PstEncoded pst_frame_get_body(const PstFrame *frame) {
+    const PstSource *body = &frame->body;
+    gsize n_unaligned = MIN((0 - (guintptr)body->data) % PST_FRAME_ALIGNMENT, body->size);
+    PstBorrowedSpan aligned = {n_unaligned, body->data + n_unaligned, body->size - n_unaligned};
+    PstEncoded encoded = {.data = (guint8 *)(guintptr)body->data, .size = n_unaligned};
+    encoded.borrowed = g_array_append_val(g_array_new(FALSE, FALSE, sizeof aligned), aligned);
+    return encoded;
+}
+
 void pst_inbox_clear(PstInbox *inbox) {
     pst_frame_clear(&inbox->frame);
     g_clear_pointer(&inbox->block, g_free);

@@ -53,3 +53,14 @@ gboolean pst_journal_read(PstFrame *frame, PstObject **log_link, PstObject **cra
     return (*log_link == NULL || pst_link_accept(*log_link, error)) &&
            (*crash_memory == NULL || pst_memory_accept(*crash_memory, error));
 }
+
+gboolean pst_log_message_read(const PstFrame *frame, PstLogQueue *queue) {
+    PstLogMessage message;
+    if (frame->kind != PST_FRAME_LOG ||
+        !pst_decode(PROCSTART_TYPE(PstLogMessage), &frame->body, 0, &message, NULL))
+        return FALSE;
+    pst_log_queue_add(queue, message.domain, message.level,
+                      message.text != NULL ? message.text : "");
+    procstart_clear(PstLogMessage, &message);
+    return TRUE;
+}

@@ -8,6 +8,7 @@
 #define PST_WIRE_JOURNAL_H
 
 #include "protocol.h"
+#include "src/loop/log_queue.h"
 
 /* Longer ones are cut. */
 #define PST_MAX_LOG_TEXT ((gsize)1 << 20)
@@ -28,5 +29,8 @@ typedef struct {
 } PstLogMessage;
 
 PROCSTART_DECLARE_TYPE(PstLogMessage, PstLogMessage);
+
+/* Adds the message of a LOG frame to the queue. FALSE for any other frame. */
+gboolean pst_log_message_read(const PstFrame *frame, PstLogQueue *queue);
 
 #endif

@@ -57,10 +57,14 @@ guint32 pst_count_read(const PstFrame *frame) {
     return (guint32)MIN(count, G_MAXUINT32);
 }
 
-void pst_task_add(PstOutbox *outbox, const ProcstartTask *task) {
+void pst_description_add(PstOutbox *outbox, GBytes *description) {
     gsize size;
-    const void *description = g_bytes_get_data(pst_task_describe(task, NULL), &size);
-    pst_outbox_add_copy(outbox, PST_FRAME_TASK, description, size);
+    const void *data = g_bytes_get_data(description, &size);
+    pst_outbox_add_copy(outbox, PST_FRAME_TASK, data, size);
+}
+
+void pst_task_add(PstOutbox *outbox, const ProcstartTask *task) {
+    pst_description_add(outbox, pst_task_describe(task, NULL));
 }
 
 gboolean pst_task_takes(const ProcstartTask *task, const void *arg) {

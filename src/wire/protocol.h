@@ -6,6 +6,7 @@
  *   task:    TASK, VALUE  ->  VALUE or FAILURE
  *   server:               ->  READY or FAILURE, and then the platform's own requests
  *   worker:  see src/pool/transport/worker_memory.h
+ *   agent:   see src/pool/nodes/messages.h
  */
 #ifndef PST_WIRE_PROTOCOL_H
 #define PST_WIRE_PROTOCOL_H
@@ -46,6 +47,9 @@ guint32 pst_count_read(const PstFrame *frame);
 
 /* Queues a TASK frame, for a task that pst_task_describe() has accepted. */
 void pst_task_add(PstOutbox *outbox, const ProcstartTask *task);
+
+/* The same, from its description. */
+void pst_description_add(PstOutbox *outbox, GBytes *description);
 
 /* Whether arg can be the task's argument: NULL can only if that is none. */
 gboolean pst_task_takes(const ProcstartTask *task, const void *arg);

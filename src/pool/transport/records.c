@@ -13,6 +13,7 @@ static void clear_value(gpointer data) {
     PstOutOfLine *value = data;
     pst_encoded_clear(&value->encoded);
     g_free(value->copies);
+    g_clear_pointer(&value->owner, g_bytes_unref);
 }
 
 void pst_out_of_line_unref(gpointer value) {
@@ -88,6 +89,14 @@ PstOutOfLine *pst_out_of_line_new(PstEncoded *record, GError **error) {
 
 gboolean pst_out_of_line_suits_block(const PstOutOfLine *value) {
     return value->encoded.objects == NULL && value->size <= MAX_SIZE_IN_BLOCK;
+}
+
+PstOutOfLine *pst_out_of_line_adopt(PstFrame *frame) {
+    PstOutOfLine *value = g_rc_box_new0(PstOutOfLine);
+    value->encoded = pst_frame_get_body(frame);
+    value->size = frame->body.size;
+    value->owner = g_steal_pointer(&frame->body.owner);
+    return value;
 }
 
 void pst_out_of_line_queue(PstOutOfLine *value, PstOutbox *outbox) {

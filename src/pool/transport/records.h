@@ -66,6 +66,7 @@ typedef struct {
     guint64 size;        /* with its borrowed spans */
     guint8 *copies;      /* room for those */
     gboolean is_on_loan; /* they still lie in the caller's value */
+    GBytes *owner;       /* of its bytes, if they came in a frame */
 } PstOutOfLine;
 
 /* Takes the value that was encoded after room for a header. NULL if memory is short. */
@@ -82,6 +83,9 @@ void pst_out_of_line_forget_loan(PstOutOfLine *value);
 
 /* Whether it is of a kind that can go through shared memory; see block.h. */
 gboolean pst_out_of_line_suits_block(const PstOutOfLine *value);
+
+/* Takes the bytes of a frame that has no objects. */
+PstOutOfLine *pst_out_of_line_adopt(PstFrame *frame);
 
 void pst_out_of_line_unref(gpointer value); /* takes NULL */
 

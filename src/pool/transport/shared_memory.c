@@ -155,10 +155,7 @@ static void queue_introduction(SharedMemory *shared) {
     pst_snapshot_queue_greeting(pst_factory_get_snapshot(setup->factory), PST_ROLE_WORKER, outbox);
     pst_message_add(outbox, PST_FRAME_WORKER_SETUP, PROCSTART_TYPE(PstWorkerWelcome), &welcome,
                     shared->memory);
-    if (setup->initializer != NULL) {
-        pst_task_add(outbox, setup->initializer);
-        pst_out_of_line_queue(setup->initializer_arg, outbox);
-    }
+    pst_worker_setup_queue_initializer(setup, outbox);
 }
 
 static PstTransport *open_worker(const PstWorkerSetup *setup, guint index) {
@@ -205,9 +202,7 @@ static void give_out_of_line(SharedMemory *shared, PstOutOfLine *value) {
 static void give(PstTransport *transport, const PstItems *items) {
     SharedMemory *shared = (SharedMemory *)transport;
     PstOutbox *outbox = &shared->peer.connection.outbox;
-    const GPtrArray *tasks = shared->setup->tasks;
-    while (shared->n_tasks_defined < tasks->len)
-        pst_task_add(outbox, g_ptr_array_index(tasks, shared->n_tasks_defined++));
+    pst_worker_setup_queue_tasks(shared->setup, &shared->n_tasks_defined, outbox);
 
     pst_ring_put(shared->exchange.memory->requests, (guint32)items->offset, items->records,
                  items->size);

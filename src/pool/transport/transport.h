@@ -16,19 +16,34 @@
 #define PST_MAX_OUTSTANDING 8000U
 #define PST_MAX_OUTSTANDING_BYTES ((guint32)1 << 17)
 
+typedef struct PstNodes PstNodes;
+
 /* What the workers of a pool have in common. Their transports borrow it. */
 typedef struct {
     const ProcstartLauncher *launcher;
     PstFactory *factory;
-    PstLogQueue *logs;                /* NULL unless they forward their logs */
-    GPtrArray *tasks;                 /* by the number in their records; it only grows */
-    const ProcstartTask *initializer; /* or NULL */
+    PstLogQueue *logs;   /* NULL unless they forward their logs */
+    GPtrArray *tasks;    /* their descriptions, by the number in their records; it only grows */
+    GBytes *initializer; /* its description, or NULL */
+    const char *initializer_name;
     PstOutOfLine *initializer_arg;
     guint64 max_memory; /* after an item, a worker with more than this retires; or 0 */
     guint8 *scratch;    /* PST_MAX_OUTSTANDING_BYTES, which any of them may use until it has no more
                            events */
     gboolean has_spare_cpus; /* for now, so that a worker may spin for its next item */
+    PstNodes *nodes;         /* this and the next are NULL unless the pool spans nodes */
+    GArray *places;          /* of guint: the node for each index of a worker */
 } PstWorkerSetup;
+
+static inline guint pst_worker_setup_get_place(const PstWorkerSetup *setup, guint index) {
+    return setup->places != NULL ? g_array_index(setup->places, guint, index) : 0;
+}
+
+/* Queues the initializer's TASK and VALUE, if there is one. */
+void pst_worker_setup_queue_initializer(const PstWorkerSetup *setup, PstOutbox *outbox);
+
+/* Queues the TASK of each beyond the first *n_queued, and counts it. */
+void pst_worker_setup_queue_tasks(const PstWorkerSetup *setup, guint *n_queued, PstOutbox *outbox);
 
 typedef struct {
     guint count;
@@ -86,6 +101,10 @@ typedef struct {
     /* Whether the first outstanding item is known to have begun. */
     gboolean (*has_begun)(PstTransport *transport);
 
+    /* Whether a long message is on its way, behind which its items or events may be waiting. It is
+     * NULL if that cannot be. */
+    gboolean (*is_delayed)(PstTransport *transport);
+
     /* The CPU time that the worker has used, or -1. It is NULL if the transport cannot tell. */
     gint64 (*get_cpu_time)(PstTransport *transport);
 
@@ -112,6 +131,11 @@ struct PstTransport {
     const PstTransportClass *methods;
     gboolean changed; /* set when what it waits for may have changed; the scheduler clears it */
 };
+
+/* What to add to the flags with which a value for its workers, or from them, is encoded. */
+static inline PstCodecFlags pst_transport_get_codec_flags(const PstTransportClass *methods) {
+    return methods->carries_objects ? 0 : PST_CODEC_NODES;
+}
 
 /* Reaches a child of this process through memory that the two share. */
 extern const PstTransportClass pst_shared_memory_transport;

@@ -1,0 +1,179 @@
+/* An agent's loop: it reads orders, advances the workers that are ready or due, and writes the
+ * news. It has one thread, and never blocks but in its one wait. */
+#include "agent.h"
+
+#include "entry.h"
+#include "exit.h"
+#include "platform/self.h"
+
+/* So that neither a flood of orders nor many starts keep the results and the pulse waiting. */
+#define MAX_FRAMES_PER_ROUND 256
+#define MAX_STARTS_PER_ROUND 4
+
+typedef struct {
+    PstAgent agent;
+    GHashTable *workers; /* by index */
+    GQueue unstarted;
+    PstMonitor monitor;
+    PstOrder unfinished; /* its value is still to come, if it is out of line */
+    gint64 pulse_at;
+} Loop;
+
+/* Must follow each call on a worker. */
+static void update(Loop *loop, PstAgentWorker *worker) {
+    if (worker->has_ended) {
+        pst_monitor_remove(&loop->monitor, &worker->entry);
+        g_hash_table_remove(loop->workers, GUINT_TO_POINTER(worker->index));
+        return;
+    }
+    PstWaitSet awaited;
+    pst_wait_set_init(&awaited);
+    pst_agent_worker_prepare(worker, &awaited);
+    pst_monitor_update(&loop->monitor, &worker->entry, &awaited);
+}
+
+/* ---- orders ---- */
+
+static void add_worker(Loop *loop, guint index) {
+    PstAgentWorker *worker = g_new0(PstAgentWorker, 1);
+    worker->agent = &loop->agent;
+    worker->index = index;
+    pst_monitor_entry_init(&worker->entry, worker);
+    g_hash_table_insert(loop->workers, GUINT_TO_POINTER(index), worker);
+    g_queue_push_tail(&loop->unstarted, worker);
+}
+
+static void review_worker(gpointer index, gpointer data, gpointer loop) {
+    PstAgentWorker *worker = data;
+    (void)index;
+    if (worker->transport != NULL)
+        pst_monitor_mark_ready(&((Loop *)loop)->monitor, &worker->entry);
+}
+
+/* An order may cross the news of its worker's end. */
+static void pass_to_worker(Loop *loop, const PstOrder *order, PstOutOfLine *value) {
+    PstAgentWorker *worker = g_hash_table_lookup(loop->workers, GUINT_TO_POINTER(order->worker));
+    if (worker == NULL)
+        return;
+    if (worker->transport == NULL) {
+        g_queue_remove(&loop->unstarted, worker);
+        pst_agent_worker_start(worker);
+    }
+    if (!worker->has_ended)
+        pst_agent_worker_obey(worker, order, value);
+    update(loop, worker);
+}
+
+static void finish_order(Loop *loop, PstOutOfLine *value) {
+    const PstOrder *order = &loop->unfinished;
+    if (order->kind == PST_ORDER_OPEN) {
+        add_worker(loop, order->worker);
+    } else if (order->kind == PST_ORDER_SET_MAX_MEMORY) {
+        loop->agent.setup.max_memory = order->max_memory;
+        g_hash_table_foreach(loop->workers, review_worker, loop);
+    } else {
+        pass_to_worker(loop, order, value);
+    }
+    procstart_clear(PstOrder, &loop->unfinished);
+    pst_out_of_line_unref(value);
+}
+
+static gboolean take_frame(Loop *loop, PstFrame *frame) {
+    if (frame->kind == PST_FRAME_TASK)
+        g_ptr_array_add(loop->agent.setup.tasks, g_steal_pointer(&frame->body.owner));
+    else if (frame->kind == PST_FRAME_VALUE)
+        finish_order(loop, pst_out_of_line_adopt(frame));
+    else if (!pst_decode(PROCSTART_TYPE(PstOrder), &frame->body, 0, &loop->unfinished, NULL))
+        return FALSE;
+    else if (!loop->unfinished.is_out_of_line)
+        finish_order(loop, NULL);
+    return TRUE;
+}
+
+/* FALSE once the pool is gone, or cannot be understood. */
+static gboolean read_orders(Loop *loop, GError **error) {
+    PstConnection *pool = &loop->agent.pool;
+    for (guint i = 0; i < MAX_FRAMES_PER_ROUND; i++) {
+        PstFrame frame;
+        PstIo io = pst_inbox_read(&pool->inbox, pool->link, FALSE, &frame, error);
+        if (io != PST_IO_DONE)
+            return io == PST_IO_AGAIN;
+        gboolean is_understood = take_frame(loop, &frame);
+        pst_frame_clear(&frame);
+        if (!is_understood || !pst_inbox_has_more(&pool->inbox))
+            return is_understood;
+    }
+    return TRUE;
+}
+
+/* ---- a round ---- */
+
+static gboolean can_start_worker(const Loop *loop) {
+    return loop->unstarted.length > 0 && !pst_factory_is_loading(loop->agent.setup.factory);
+}
+
+static void advance_workers(Loop *loop, const PstWaitSet *fired) {
+    gint64 now = g_get_monotonic_time();
+    pst_monitor_collect(&loop->monitor, fired, now);
+    for (PstMonitorEntry *entry; (entry = pst_monitor_take_ready(&loop->monitor)) != NULL;) {
+        pst_agent_worker_advance(entry->owner, &entry->awaited, now);
+        pst_wait_set_unmark_all(&entry->awaited);
+        update(loop, entry->owner);
+    }
+    for (guint i = 0; i < MAX_STARTS_PER_ROUND && can_start_worker(loop); i++) {
+        PstAgentWorker *worker = g_queue_pop_head(&loop->unstarted);
+        pst_agent_worker_start(worker);
+        update(loop, worker);
+    }
+}
+
+static gboolean write_news(Loop *loop, GError **error) {
+    PstAgent *agent = &loop->agent;
+    gint64 now = g_get_monotonic_time();
+    pst_agent_forward_logs(agent);
+    if (now >= loop->pulse_at && pst_outbox_is_empty(&agent->pool.outbox))
+        pst_notice_add(&agent->pool.outbox, PST_FRAME_WAKE);
+    if (!pst_outbox_is_empty(&agent->pool.outbox))
+        loop->pulse_at = now + agent->told.pulse_interval;
+    if (!pst_connection_flush(&agent->pool, error))
+        return FALSE;
+    pst_agent_forward_logs(agent); /* those that were held back, which the next round writes */
+    return TRUE;
+}
+
+static gboolean run_round(Loop *loop, GError **error) {
+    PstConnection *pool = &loop->agent.pool;
+    PstWaitSet set;
+    pst_wait_set_init(&set);
+    pst_connection_prepare(pool, &set);
+    pst_monitor_prepare(&loop->monitor, &set);
+    gboolean has_frame = pst_inbox_has_frame(&pool->inbox);
+    pst_wait_set_wake_by(&set, has_frame || can_start_worker(loop) ? 0 : loop->pulse_at);
+    pst_wait_set_wait(&set);
+
+    gboolean goes_on =
+        !(has_frame || pst_wait_set_fired(&set, pool->link)) || read_orders(loop, error);
+    if (goes_on)
+        advance_workers(loop, &set);
+    pst_wait_set_clear(&set);
+    return goes_on && write_news(loop, error);
+}
+
+/* The workers are tied to this process, and end with it. */
+void pst_agent_main(PstParent *parent) {
+    static Loop loop;
+    GError *failure = NULL;
+    pst_self_ignore_interrupts();
+    pst_agent_set_up(&loop.agent, parent);
+    loop.workers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    pst_notice_add(&loop.agent.pool.outbox, PST_FRAME_READY);
+    while (run_round(&loop, &failure))
+        continue;
+
+    if (failure == NULL)
+        pst_child_exit(0);
+    g_log(G_LOG_DOMAIN, G_LOG_LEVEL_MESSAGE, "The agent on %s ends. %s", loop.agent.told.title,
+          failure->message);
+    g_error_free(failure);
+    pst_child_exit(PST_EXIT_TASK_FAILED);
+}
