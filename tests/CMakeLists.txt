@@ -20,17 +20,19 @@ else()
 endif()
 
 # procstart_add_test(<name> SOURCES <file>... [LIBRARIES <library>...] [DEFINITIONS <macro>...]
-#                    [DEPENDS <target>...] [ONCE] [IN_TURN] [STATIC] [NO_LIBRARY])
+#                    [DEPENDS <target>...] [UNDER <target> <argument>... METHODS <method>...]
+#                    [ONCE] [IN_TURN] [STATIC] [NO_LIBRARY])
 #
 # Makes the program and target test-<name> from tests written with tests/support/test.h, and adds it
 # to CTest as <name>.<method> for each method of the platform.
+#   UNDER       runs it through that program, and under those methods alone
 #   ONCE        adds it once, as <name>, with PROCSTART_METHOD unset
 #   IN_TURN     never runs it under two methods at once, for tests of a limit that is per user
 #   STATIC      links the static library, whose pst_* functions can be called
 #   NO_LIBRARY  neither links the library nor calls procstart_init(); SOURCES names what is tested
 function(procstart_add_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "ONCE;IN_TURN;STATIC;NO_LIBRARY" ""
-                          "SOURCES;LIBRARIES;DEFINITIONS;DEPENDS")
+                          "SOURCES;LIBRARIES;DEFINITIONS;DEPENDS;UNDER;METHODS")
     set(target test-${name})
     add_executable(${target} ${arg_SOURCES})
     target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
@@ -55,6 +57,14 @@ function(procstart_add_test name)
     if(arg_ONCE)
         add_test(NAME ${name} COMMAND ${target})
         set_tests_properties(${name} PROPERTIES ${properties} LABELS once ENVIRONMENT PROCSTART_METHOD=)
+    elseif(arg_UNDER)
+        list(GET arg_UNDER 0 program)
+        add_dependencies(${target} ${program})
+        foreach(method IN LISTS arg_METHODS)
+            add_test(NAME ${name}.${method} COMMAND ${arg_UNDER} $<TARGET_FILE:${target}>)
+            set_tests_properties(${name}.${method} PROPERTIES ${properties} LABELS ${method}
+                                 ENVIRONMENT PROCSTART_METHOD=${method})
+        endforeach()
     else()
         procstart_add_method_tests(NAME ${name} COMMAND ${target} PROPERTIES ${properties})
     endif()

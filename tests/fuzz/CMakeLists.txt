@@ -33,3 +33,20 @@ add_test(NAME fuzz-channel COMMAND fuzz-channel -max_total_time=${PROCSTART_FUZZ
                                    -max_len=1024 -len_control=0 -timeout=10 -malloc_limit_mb=16)
 set_tests_properties(fuzz-channel PROPERTIES LABELS fuzz TIMEOUT 0
                      ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
+
+include(../nodes/false-agent.cmake)
+file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/pool/nodes/*.c)
+add_executable(fuzz-node news.c ../nodes/false-agent.c ${fuzzed})
+foreach(file peer/death.c pool/future.c pool/map.c pool/roster.c pool/worker.c wire/inbox.c)
+    target_sources(fuzz-node PRIVATE ${PROJECT_SOURCE_DIR}/src/${file})
+endforeach()
+target_include_directories(fuzz-node PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(fuzz-node PRIVATE G_LOG_DOMAIN="procstart")
+target_compile_options(fuzz-node PRIVATE ${sanitizers})
+target_link_options(fuzz-node PRIVATE ${sanitizers} ${false_agent_wraps})
+target_link_libraries(fuzz-node PRIVATE procstart_static)
+
+add_test(NAME fuzz-node COMMAND fuzz-node -max_total_time=${PROCSTART_FUZZ_SECONDS}
+                                -max_len=1024 -len_control=0 -timeout=10 -malloc_limit_mb=16)
+set_tests_properties(fuzz-node PROPERTIES LABELS fuzz TIMEOUT 0
+                     ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")

@@ -5,7 +5,9 @@
 #ifdef G_OS_WIN32
 #include <windows.h>
 #else
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #endif
@@ -17,7 +19,41 @@ PROCSTART_DEFINE_STRUCT(Trace, PROCSTART_FIELD(Trace, id, int), PROCSTART_FIELD(
                         PROCSTART_FIELD(Trace, index, int));
 
 Board *board;
-static ProcstartShared *board_memory;
+
+#ifdef TEST_ON_NODES
+/* Shared memory cannot be sent to other nodes, but those of a test have this machine's files. */
+typedef char *BoardPlace;
+#define BOARD_PLACE string
+
+static BoardPlace new_board(void) {
+    char *path = g_strdup_printf("%s/board-%d", test_tmp_dir(), (int)getpid());
+    return g_file_set_contents(path, "", 0, NULL) && truncate(path, sizeof(Board)) == 0 ? path
+                                                                                        : NULL;
+}
+
+static Board *map_board(const char *path) {
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    Board *mapped = mmap(NULL, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return mapped;
+}
+#else
+typedef ProcstartShared *BoardPlace;
+#define BOARD_PLACE shared
+
+static BoardPlace new_board(void) {
+    return procstart_shared_new(sizeof(Board), NULL);
+}
+
+static Board *map_board(BoardPlace memory) {
+    return procstart_shared_get_data(memory, NULL);
+}
+#endif
+
+/* So that the name of the type is expanded first. */
+#define DEFINE_TASK(...) PROCSTART_DEFINE_TASK(__VA_ARGS__)
+
+static BoardPlace board_place;
 
 static void crash(void) {
 #ifdef G_OS_WIN32
@@ -78,10 +114,9 @@ static gboolean square(const gint64 *number, gint64 *result, G_GNUC_UNUSED GErro
 }
 PROCSTART_DEFINE_TASK(square, int64, int64);
 
-static gboolean sign_in(ProcstartShared *const *memory, G_GNUC_UNUSED void *result,
-                        GError **error) {
-    board_memory = *memory;
-    board = procstart_shared_get_data(board_memory, NULL);
+static gboolean sign_in(const BoardPlace *place, G_GNUC_UNUSED void *result, GError **error) {
+    board_place = *place;
+    board = map_board(board_place);
 
     int start = g_atomic_int_add(&board->n_starts, 1) % BOARD_STARTS;
     g_atomic_int_set(&board->started[start], (int)test_get_pid());
@@ -91,17 +126,17 @@ static gboolean sign_in(ProcstartShared *const *memory, G_GNUC_UNUSED void *resu
     g_atomic_int_set(&board->workers[procstart_worker_get_index()], (int)test_get_pid());
     return perform((Action)g_atomic_int_get(&board->on_start), 0, error);
 }
-PROCSTART_DEFINE_TASK(sign_in, shared, none);
+DEFINE_TASK(sign_in, BOARD_PLACE, none);
 
 ProcstartPool *new_pool(const ProcstartLauncher *launcher, guint n_workers) {
-    if (!board_memory) {
-        board_memory = procstart_shared_new(sizeof(Board), NULL);
-        if (!board_memory)
+    if (!board_place) {
+        board_place = new_board();
+        if (!board_place)
             return NULL;
-        board = procstart_shared_get_data(board_memory, NULL);
+        board = map_board(board_place);
     }
     ProcstartPool *pool = procstart_pool_new(launcher, n_workers);
-    if (!procstart_pool_set_initializer(pool, sign_in, &board_memory, NULL))
+    if (!procstart_pool_set_initializer(pool, sign_in, &board_place, NULL))
         g_clear_pointer(&pool, procstart_pool_free);
     return pool;
 }

@@ -1,0 +1,50 @@
+/* Has the pool's own tests run with all their workers on other nodes. A pool that asks for n
+ * workers is made one that spans the nodes, with n CPUs dealt out to all but this one. */
+#include "tests/support/test.h"
+
+#include "src/config/settings.h"
+#include "src/pool/pool.h"
+
+/* These are about what only a pool on one machine has. */
+static const char *const local_tests[] = {
+    NULL,
+};
+
+static void deal_out(ProcstartPool *pool, guint n_workers) {
+    PstCluster *cluster = pool->cluster;
+    guint n_others = cluster->n_nodes - 1;
+    cluster->nodes[0].n_cpus = 0;
+    for (guint i = 0; i < n_others; i++)
+        cluster->nodes[i + 1].n_cpus = (n_workers + n_others - 1 - i) / n_others;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*) */
+ProcstartPool *__real_procstart_pool_new(const ProcstartLauncher *launcher, guint n_workers);
+ProcstartPool *__wrap_procstart_pool_new(const ProcstartLauncher *launcher, guint n_workers);
+gboolean __real_procstart_pool_resize(ProcstartPool *pool, guint n_workers, GError **error);
+gboolean __wrap_procstart_pool_resize(ProcstartPool *pool, guint n_workers, GError **error);
+
+/* Another thread may resize at the same time. */
+gboolean __wrap_procstart_pool_resize(ProcstartPool *pool, guint n_workers, GError **error) {
+    static GMutex dealing;
+    if (pool->cluster == NULL || n_workers > PST_MAX_WORKERS)
+        return __real_procstart_pool_resize(pool, n_workers, error);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dealing);
+    deal_out(pool, n_workers != 0 ? n_workers : pool->n_own_cpus);
+    return __real_procstart_pool_resize(pool, 0, error);
+}
+
+ProcstartPool *__wrap_procstart_pool_new(const ProcstartLauncher *launcher, guint n_workers) {
+    PstCluster *cluster = NULL;
+    gboolean has_nodes = pst_cluster_find(&cluster, NULL) && cluster != NULL;
+    pst_cluster_free(cluster);
+    if (!has_nodes || n_workers > PST_MAX_WORKERS)
+        return __real_procstart_pool_new(launcher, n_workers);
+    if (g_strv_contains(local_tests, tcase_name()))
+        SKIP("it is about a pool on one machine");
+
+    ProcstartPool *pool = __real_procstart_pool_new(launcher, 0);
+    __wrap_procstart_pool_resize(pool, n_workers, NULL);
+    return pool;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
