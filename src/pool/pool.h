@@ -7,6 +7,7 @@
  *   series.c     what map.c and stream.c share    queue.c      jobs, batches and turns
  *   argument.c   encoding an item                 transport/   the ways to reach a worker
  *   size.c       how many workers, and where      nodes/       the way to other machines
+ *   resize.c     the public calls on that
  */
 #ifndef PST_POOL_POOL_H
 #define PST_POOL_POOL_H
