@@ -51,7 +51,7 @@ static void review_worker(gpointer index, gpointer data, gpointer loop) {
 }
 
 /* An order may cross the news of its worker's end. */
-static void pass_to_worker(Loop *loop, const PstOrder *order, PstOutOfLine *value) {
+static void pass_to_worker(Loop *loop, const PstOrder *order, PstFrame *value) {
     PstAgentWorker *worker = g_hash_table_lookup(loop->workers, GUINT_TO_POINTER(order->worker));
     if (worker == NULL)
         return;
@@ -64,7 +64,7 @@ static void pass_to_worker(Loop *loop, const PstOrder *order, PstOutOfLine *valu
     update(loop, worker);
 }
 
-static void finish_order(Loop *loop, PstOutOfLine *value) {
+static void finish_order(Loop *loop, PstFrame *value) {
     const PstOrder *order = &loop->unfinished;
     if (order->kind == PST_ORDER_OPEN) {
         add_worker(loop, order->worker);
@@ -75,14 +75,13 @@ static void finish_order(Loop *loop, PstOutOfLine *value) {
         pass_to_worker(loop, order, value);
     }
     procstart_clear(PstOrder, &loop->unfinished);
-    pst_out_of_line_unref(value);
 }
 
 static gboolean take_frame(Loop *loop, PstFrame *frame) {
     if (frame->kind == PST_FRAME_TASK)
         g_ptr_array_add(loop->agent.setup.tasks, g_steal_pointer(&frame->body.owner));
     else if (frame->kind == PST_FRAME_VALUE)
-        finish_order(loop, pst_out_of_line_adopt(frame));
+        finish_order(loop, frame);
     else if (!pst_decode(PROCSTART_TYPE(PstOrder), &frame->body, 0, &loop->unfinished, NULL))
         return FALSE;
     else if (!loop->unfinished.is_out_of_line)

@@ -35,13 +35,15 @@ typedef struct {
     /* The rest is private. */
     gboolean is_leaving;
     guint n_outstanding;
+    guint64 n_bytes_refused;  /* of items that never reached it, which the pool's offsets count */
     gboolean is_told_running; /* the pool knows that the first of them has begun */
     gint64 look_at;
 } PstAgentWorker;
 
-/* Each of these three queues the news that it causes. value is the order's, or NULL. */
+/* Each of these three queues the news that it causes. value is the frame that followed the order,
+ * or NULL; its contents may be taken. */
 void pst_agent_worker_start(PstAgentWorker *worker);
-void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstOutOfLine *value);
+void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstFrame *value);
 void pst_agent_worker_advance(PstAgentWorker *worker, const PstWaitSet *fired, gint64 now);
 
 void pst_agent_worker_prepare(PstAgentWorker *worker, PstWaitSet *set);

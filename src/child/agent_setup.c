@@ -91,4 +91,5 @@ void pst_agent_set_up(PstAgent *agent, PstParent *parent) {
     agent->setup.tasks = g_ptr_array_new();
     agent->setup.scratch = g_malloc(PST_MAX_OUTSTANDING_BYTES);
     agent->pool = (PstConnection){.link = parent->link, .inbox = parent->inbox};
+    agent->pool.inbox.is_shared = TRUE;
 }

@@ -132,23 +132,34 @@ void pst_agent_worker_start(PstAgentWorker *worker) {
     tell_events(worker);
 }
 
-static void give(PstAgentWorker *worker, const PstOrder *order, PstOutOfLine *value) {
+/* For an argument that this process had no memory for. The worker holds no other item. */
+static void refuse(PstAgentWorker *worker, const GError *failure) {
+    add_news(worker, (PstNews){.kind = PST_EVENT_ANSWER, .has_frame = TRUE});
+    pst_failure_add(&worker->agent->pool.outbox, PST_STAGE_DECODING_ARGUMENT, failure);
+    worker->n_bytes_refused += PST_RECORD_HEADER;
+}
+
+static void give(PstAgentWorker *worker, const PstOrder *order, PstFrame *value) {
     gsize size;
     const guint8 *records = g_bytes_get_data(order->records, &size);
-    PstItems items = {order->count, records, (guint)size, order->offset, value};
+    PstItems items = {order->count, records, (guint)size, order->offset - worker->n_bytes_refused,
+                      value != NULL ? pst_out_of_line_adopt(value) : NULL};
     if (worker->n_outstanding == 0)
         wait_for_next_item(worker);
     worker->n_outstanding += order->count;
     worker->transport->methods->give(worker->transport, &items);
     worker->transport->methods->send(worker->transport);
+    pst_out_of_line_unref(items.out_of_line);
 }
 
-void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstOutOfLine *value) {
+void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstFrame *value) {
     PstTransport *transport = worker->transport;
     if (order->kind == PST_ORDER_KILL)
         transport->methods->kill(transport, (PstKillReason)order->kill_reason, order->time_limit);
     else if (worker->is_leaving)
         return;
+    else if (value != NULL && value->failure != NULL)
+        refuse(worker, value->failure);
     else if (order->kind == PST_ORDER_GIVE)
         give(worker, order, value);
     else if (order->kind == PST_ORDER_REVOKE)

@@ -59,7 +59,7 @@ void pst_outbox_clear(PstOutbox *outbox);
 typedef struct {
     guint8 kind;
     PstSource body;
-    GError *failure; /* its objects were lost; later frames are not affected */
+    GError *failure; /* its objects or its body were lost; later frames are not affected */
 } PstFrame;
 
 void pst_frame_clear(PstFrame *frame);
@@ -73,15 +73,17 @@ typedef enum {
     PST_INBOX_TRUSTED, /* from the parent: reads ahead, and believes a frame's size */
 } PstInboxMode;
 
-/* It starts zeroed, but for the first two. */
+/* It starts zeroed, but for the first three. */
 typedef struct {
     PstInboxMode mode;
     guint64 limit;
+    gboolean is_shared; /* by many workers, so a body that there is no memory for fails alone */
 
     guint8 ahead[512];
     gsize start;
     gsize end;
     gboolean in_body;
+    gboolean is_skipping;
     PstFrame frame;
     guint8 *block;
     gsize skew;

@@ -33,7 +33,7 @@ PstEncoded pst_frame_get_body(const PstFrame *frame) {
 void pst_inbox_clear(PstInbox *inbox) {
     pst_frame_clear(&inbox->frame);
     g_clear_pointer(&inbox->block, g_free);
-    inbox->in_body = FALSE;
+    inbox->in_body = inbox->is_skipping = FALSE;
     inbox->start = inbox->end = 0;
 }
 
@@ -130,12 +130,28 @@ static gboolean grow(PstInbox *inbox, GError **error) {
     return TRUE;
 }
 
+/* The rest of the body is then read into one small block, again and again. */
+static gboolean grow_or_skip(PstInbox *inbox, GError **error) {
+    if (!inbox->is_shared || inbox->frame.failure != NULL)
+        return grow(inbox, error);
+    if (grow(inbox, &inbox->frame.failure))
+        return TRUE;
+    g_free(inbox->block);
+    inbox->block = g_try_malloc(FIRST_BLOCK);
+    inbox->is_skipping = inbox->block != NULL;
+    inbox->capacity = inbox->frame.body.size;
+    if (!inbox->is_skipping)
+        g_propagate_error(error, g_steal_pointer(&inbox->frame.failure));
+    return inbox->is_skipping;
+}
+
 static PstIo read_body(PstInbox *inbox, PstObject *link, gboolean block, GError **error) {
     for (int i = 0; inbox->filled < inbox->frame.body.size; i++) {
-        if (inbox->filled == inbox->capacity && !grow(inbox, error))
+        if (inbox->filled == inbox->capacity && !grow_or_skip(inbox, error))
             return PST_IO_FAILED;
-        guint8 *place = inbox->block + inbox->skew + inbox->filled;
-        gsize room = inbox->capacity - inbox->filled;
+        guint8 *place = inbox->block + (inbox->is_skipping ? 0 : inbox->skew + inbox->filled);
+        gsize room =
+            MIN(inbox->capacity - inbox->filled, inbox->is_skipping ? FIRST_BLOCK : G_MAXSIZE);
         gsize moved = MIN(room, inbox->end - inbox->start);
         if (moved > 0) {
             memcpy(place, inbox->ahead + inbox->start, moved);
@@ -160,6 +176,11 @@ PstIo pst_inbox_read(PstInbox *inbox, PstObject *link, gboolean block, PstFrame 
     if (io != PST_IO_DONE)
         return io;
 
+    if (inbox->is_skipping) {
+        g_clear_pointer(&inbox->block, g_free);
+        inbox->frame.body.size = 0;
+        inbox->is_skipping = FALSE;
+    }
     *frame = inbox->frame;
     frame->body.data = (const guint8 *)"";
     if (inbox->block != NULL) {

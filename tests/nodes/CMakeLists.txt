@@ -9,10 +9,10 @@ target_include_directories(stand-in-relay PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(stand-in-relay PRIVATE procstart_static)
 add_dependencies(stand-in-relay procstart-host)
 
-# Such a pool refuses fork, which a test of its own shows.
-set(under_relay UNDER stand-in-relay $<TARGET_FILE:procstart-host> 3 METHODS spawn forkserver)
+set(under_relay UNDER stand-in-relay $<TARGET_FILE:procstart-host> 3 METHODS spawn)
 
-procstart_add_test(nodes STATIC ${under_relay}
+# Such a pool refuses fork, which a test of its own shows.
+procstart_add_test(nodes STATIC ${under_relay} forkserver
     SOURCES fixture.c test-inherit.c test-loss.c test-refusals.c test-span.c
     LIBRARIES -Wl,--wrap=pst_relay_get_program)
 

@@ -5,8 +5,17 @@
 #include "src/config/settings.h"
 #include "src/pool/pool.h"
 
-/* These are about what only a pool on one machine has. */
+/* These are about what only a pool on one machine has: fork, OS objects, and no pulses. */
 static const char *const local_tests[] = {
+    "every_future_is_answered_when_the_template_dies",
+    "an_idle_pool_uses_no_cpu",
+    "a_passed_descriptor_reaches_replacements_after_the_caller_closed_it",
+    "what_finished_items_printed_survives_a_free_without_a_close",
+    "a_fork_pools_replacements_see_the_memory_of_its_start_despite_new_threads",
+    "a_fork_pool_is_refused_when_threads_already_run",
+    "each_item_of_a_map_gets_and_gives_its_own_objects_even_from_a_recycled_worker",
+    "objects_stay_with_their_items_when_a_crash_moves_them_to_another_worker",
+    "neither_pool_nor_worker_keeps_an_items_objects",
     NULL,
 };
 
@@ -42,6 +51,8 @@ ProcstartPool *__wrap_procstart_pool_new(const ProcstartLauncher *launcher, guin
         return __real_procstart_pool_new(launcher, n_workers);
     if (g_strv_contains(local_tests, tcase_name()))
         SKIP("it is about a pool on one machine");
+    if (g_str_has_prefix(tcase_name(), "a_million_items") && g_getenv("TEST_SLOW") == NULL)
+        SKIP("it is slow across nodes, and runs with scripts/test --slow");
 
     ProcstartPool *pool = __real_procstart_pool_new(launcher, 0);
     __wrap_procstart_pool_resize(pool, n_workers, NULL);

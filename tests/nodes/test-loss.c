@@ -6,6 +6,7 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define SHORT_TIMEOUT (G_TIME_SPAN_SECOND * test_slowdown())
 
@@ -99,6 +100,38 @@ TEST(freeing_a_pool_does_not_wait_for_a_silent_node_for_ever) {
         procstart_future_free(held[node].future);
     }
     test_kill(held[1].place.agent);
+}
+
+static gboolean measure(GBytes *const *bytes, int *node, G_GNUC_UNUSED GError **error) {
+    *node = g_bytes_get_size(*bytes) > 0 ? procstart_worker_get_node() : -1;
+    return TRUE;
+}
+PROCSTART_DEFINE_TASK(measure, bytes, int);
+
+TEST(an_argument_that_an_agent_has_no_memory_for_fails_alone) {
+    enum {
+        SIZE = 200 << 20
+    };
+    if (test_is_under("asan") || test_is_under("tsan") || test_is_under("valgrind"))
+        SKIP("these tools cannot live with a limit on the address space");
+    g_autoptr(ProcstartPool) pool = new_pool(NULL, 1);
+    g_autoptr(GBytes) large = g_bytes_new_take(g_malloc0(SIZE), SIZE);
+    g_autoptr(GBytes) small = g_bytes_new_static("x", 1);
+    Held held[N_NODES];
+    GError *error = NULL;
+    int node;
+
+    occupy_every_node(pool, held);
+    ck_assert_int_eq(prlimit(held[1].place.agent, RLIMIT_AS, &(struct rlimit){SIZE, SIZE}, NULL),
+                     0);
+    ck_assert_int_eq(g_remove(held[1].path), 0);
+    ck_assert(procstart_future_wait(held[1].future, -1, NULL));
+    ck_assert(!procstart_pool_call(pool, measure, &large, &node, &error));
+    ASSERT_ERROR(&error, PROCSTART_ERROR_TOO_LARGE, "not enough memory");
+    ASSERT_OK(procstart_pool_call(pool, measure, &small, &node, &error), error);
+    ck_assert_int_eq(node, 1);
+    for (int i = 0; i < N_NODES; i++)
+        procstart_future_free(held[i].future);
 }
 
 /* Appends its number to a file. */

@@ -72,11 +72,14 @@ static gboolean scribble_on_area(const Scribble *scribble, G_GNUC_UNUSED void *r
 }
 PROCSTART_DEFINE_TASK(scribble_on_area, Scribble, none);
 
-/* A socket that the test's process made, and so not one that it inherited. */
+/* A socket that the test's process made, and so not one that it inherited. On another node the
+ * agent made it, which leads the worker's group. */
 static gboolean is_connection(int fd, int caller) {
     struct ucred peer;
     socklen_t size = sizeof peer;
 
+    if (procstart_worker_get_node() > 0)
+        caller = getpgrp();
     /* gVisor names whoever asks as the peer. */
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
            (peer.pid == caller || test_is_under("gvisor"));

@@ -31,6 +31,7 @@ PstNode *pst_node_new(char *title, PstObject *link) {
     PstNode *node = g_new0(PstNode, 1);
     node->title = title;
     node->connection.link = link;
+    node->connection.inbox.is_shared = TRUE;
     node->mailboxes = g_hash_table_new(NULL, NULL);
     node->changed_node.data = node;
     pst_monitor_entry_init(&node->entry, node);
