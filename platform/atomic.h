@@ -105,6 +105,18 @@ static inline void pst_atomic_store(guint32 *word, guint32 value) {
     (void)pst_atomic_exchange(word, value);
 }
 
+/* A hint to fetch a cache line that another CPU has read, and that is about to be written.
+ * Otherwise the next atomic operation after that write would wait for it. Any address will do. */
+static inline void pst_atomic_prefetch_for_write(const void *address) {
+#if defined(__GNUC__) && defined(__x86_64__)
+    __asm__("prefetchw (%0)" : : "r"(address)); /* the built-in gives that only with -mprfchw */
+#elif defined(__GNUC__)
+    __builtin_prefetch(address, 1);
+#else
+    (void)address;
+#endif
+}
+
 /* For each turn of a loop that spins on a word. */
 static inline void pst_atomic_pause(void) {
     PST_ATOMIC_PAUSE();

@@ -1,6 +1,8 @@
 /* The loop works out beforehand how many items need no care, so that each word only counts up. */
 #include "number_loop.h"
 
+#define PREFETCH_DISTANCE 512
+
 /* How many items, from the claimed one on, lie before the limit, the end of a ring, the item at
  * which the parent wants to be woken, and the one at which their numbers begin again. */
 static guint count_plain_items(const PstWorkerPosition *position, const PstNumberTask *task,
@@ -54,6 +56,7 @@ run_loop(PstWorkerMemory *memory, PstWorkerPosition *position, const PstNumberTa
             progress = PST_ITEM_PUBLISHED;
             break;
         }
+        pst_atomic_prefetch_for_write(record + PREFETCH_DISTANCE);
         claim++;
         request += arg.length;
         record += result.length;

@@ -15,6 +15,11 @@
 #define MAX_WINDOW_ITEMS ((guint64)1 << 18)
 #define MIN_WINDOW_ITEMS_PER_WORKER 2U /* however large they are */
 
+/* While turns move this many items, the pool is looked at only this often, in microseconds. Chasing
+ * the workers for every few results would slow them down, and leave no time to produce. */
+#define BRISK_TURN 64U
+#define BRISK_LOOK_INTERVAL 150
+
 /* Enough for a struct of vectors or cache lines. */
 #define VALUE_ALIGNMENT 64
 
@@ -45,6 +50,7 @@ typedef struct {
     guint64 released_weight;
     GError *refusal;           /* of an item that could not be encoded */
     PstOutOfLine *out_of_line; /* or one that did not go into the chunk */
+    gboolean was_turn_brisk;
     gboolean has_input_ended;
     gboolean is_stopped;
     GError *input_error;
@@ -323,10 +329,18 @@ static gboolean is_over(Stream *stream) {
     return TRUE;
 }
 
-/* It produces only after a look at the pool that found nothing to hand over. */
+static gboolean can_skip_look(Stream *stream) {
+    gint64 looked_at = pst_pool_get_context(stream->series.pool)->now;
+    return stream->was_turn_brisk && !pst_atomic_load(&stream->needs_attention) &&
+           g_get_monotonic_time() - looked_at < BRISK_LOOK_INTERVAL;
+}
+
+/* It produces only when all that the last look at the pool found has been handed over. */
 static void take_turn(Stream *stream) {
     ProcstartPool *pool = stream->series.pool;
-    pst_pool_advance(pool);
+    guint64 n_moved = stream->n_produced + stream->n_consumed;
+    if (!can_skip_look(stream))
+        pst_pool_advance(pool);
     sort_in_arrivals(stream);
     gboolean consumes = can_consume(stream);
     guint room = count_room(stream);
@@ -346,6 +360,7 @@ static void take_turn(Stream *stream) {
     pst_driver_enter(&pool->driver, NULL);
     take_produced(stream);
     take_consumed(stream);
+    stream->was_turn_brisk = stream->n_produced + stream->n_consumed - n_moved >= BRISK_TURN;
 }
 
 static void run_stream(PstSeries *series) {
