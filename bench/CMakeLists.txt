@@ -29,6 +29,9 @@ target_sources(bench-static PRIVATE contenders/floor.c)
 target_include_directories(bench-static PRIVATE
                            ${PROJECT_SOURCE_DIR}/include ${PROCSTART_GLIB_INCLUDE_DIRS})
 
+add_contender(many-nodes many_nodes.c procstart_static -Wl,--wrap=pst_cluster_find,--wrap=pst_cluster_connect)
+target_include_directories(bench-many-nodes PRIVATE ${PROJECT_SOURCE_DIR})
+
 add_contender(glib glib.c PkgConfig::PROCSTART_GLIB)
 add_contender(gio gio.c PkgConfig::BENCH_GIO)
 add_contender(libuv libuv.c PkgConfig::BENCH_LIBUV)

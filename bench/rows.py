@@ -268,6 +268,24 @@ def memory(s: Setup) -> list[Row]:
     ]
 
 
+def many_nodes(s: Setup) -> list[Row]:
+    n_nodes = 25 * s.processes
+    n_workers = 8 * n_nodes
+
+    def explain(medians: list[float]) -> str:
+        return (
+            f"With {n_workers:,} workers, the scheduler needs a whole core once items take less "
+            f"than about {medians[0] * n_workers / 1e6:.0f} ms. Shorter ones then travel in larger "
+            f"batches, but the nodes wait."
+        )
+
+    entries = [
+        Entry(SUBJECT, "items of 250 ms, one by one", s.command("many-nodes", "slow", n_nodes)),
+        Entry(CONTEXT, "empty items, in batches", s.command("many-nodes", "quick", n_nodes)),
+    ]
+    return [Row("many-nodes", "The scheduler's CPU time for each item", entries, note=explain)]
+
+
 def growth(s: Setup) -> list[Row]:
     def tenfold(case: str, title: str, size: int, scale: int = 1, floor: str = "") -> Row:
         entries = [
@@ -347,6 +365,7 @@ def sections(s: Setup) -> list[Section]:
         Section("linking", "What GLib costs", 6, linking(s)),
         Section("memory", "Memory", 0, memory(s)),
         Section("growth", "Growth: ten times the work", 3, growth(s)),
+        Section("simulated", "1,000 simulated nodes of 8 workers", 0, many_nodes(s)),
         Section("real", "Real work", 8, real_work(s)),
         Section("load", "With the other cores busy", 2.5, load(s)),
     ]
