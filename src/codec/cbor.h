@@ -2,6 +2,7 @@
 #ifndef PST_CODEC_CBOR_H
 #define PST_CODEC_CBOR_H
 
+#include "platform/copy.h"
 #include "src/registry/number.h"
 
 typedef enum {
@@ -176,6 +177,14 @@ static inline gboolean pst_head_to_number(PstHead head, PstNumber *number) {
         return FALSE;
     number->bits = head.argument;
     return TRUE;
+}
+
+/* Copies a run of bytes into or out of an encoded value. memcpy() is as quick for a short one. */
+static inline void pst_copy_run(void *to, const void *from, gsize size) {
+    if (G_UNLIKELY(size > 2048))
+        pst_copy(to, from, size);
+    else
+        memcpy(to, from, size);
 }
 
 /* Whether the bytes are ASCII with no NUL, as most strings are; this is quicker than GLib's test of

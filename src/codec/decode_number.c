@@ -88,7 +88,7 @@ static PstNumber get_element(const PstPacked *packed, gsize index) {
 gboolean pst_packed_copy(PstDecoder *decoder, const PstPacked *packed, const ProcstartType *type,
                          guint8 *elements) {
     if (pst_packed_is_native(packed, type)) {
-        memcpy(elements, packed->data, packed->count * type->size);
+        pst_copy_run(elements, packed->data, packed->count * type->size);
         return TRUE;
     }
     for (gsize i = 0; i < packed->count; i++) {

@@ -109,7 +109,8 @@ PST_ALWAYS_INLINE static inline gpointer pst_decoder_copy(PstDecoder *decoder, P
     if (run.size >= PST_LONG_RUN)
         pst_memory_advise_fill(copy, run.size);
     copy[run.size] = '\0';
-    return memcpy(copy, run.data, run.size);
+    pst_copy_run(copy, run.data, run.size);
+    return copy;
 }
 
 /* As pst_stack_push(), but with the error set. */

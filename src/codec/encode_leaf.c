@@ -73,7 +73,7 @@ static gboolean put_long_run(PstEncoder *encoder, const void *data, gsize size, 
         return FALSE;
     if (out->heap)
         pst_memory_advise_fill(out->data + out->size, size);
-    memcpy(out->data + out->size, data, size);
+    pst_copy_run(out->data + out->size, data, size);
     out->size += size;
     return TRUE;
 }
@@ -89,7 +89,7 @@ PST_ALWAYS_INLINE static inline gboolean put_run(PstEncoder *encoder, PstMajor m
     if (out->capacity - out->size < size && !pst_encoder_reserve(encoder, size))
         return FALSE;
     if (size != 0)
-        memcpy(out->data + out->size, data, size);
+        pst_copy_run(out->data + out->size, data, size);
     out->size += size;
     return TRUE;
 }
