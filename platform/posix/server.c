@@ -28,7 +28,8 @@ typedef struct {
     PstRehearsal rehearse; /* NULL if it keeps no spare child */
     PstSpare spare;
     gint64 spare_until;
-    gint64 last_end; /* of a child, or 0 */
+    gint64 last_end;  /* of a child, or 0 if none has ended since the last request */
+    guint n_in_a_row; /* requests that each came soon after a child's end */
 } Server;
 
 static GHashTable *children; /* pid to Entry */
@@ -94,11 +95,16 @@ static void start_child(Server *server, const PstOrder *order) {
     g_hash_table_insert(children, GINT_TO_POINTER(pid), entry);
 }
 
-/* A request that comes soon after a child's end is likely to be one of many. */
+/* A program that has made several calls, one soon after the other, is likely to make more. */
 static void prepare_for_next(Server *server) {
     gint64 now = g_get_monotonic_time();
-    if (server->rehearse == NULL || server->spare.pid != 0 || server->last_end == 0 ||
-        now - server->last_end > SPARE_LIFETIME)
+    if (server->last_end != 0)
+        server->n_in_a_row = now - server->last_end < SPARE_LIFETIME
+                                 ? MIN(server->n_in_a_row + 1, PST_CALLS_FOR_SPARE)
+                                 : 0;
+    gboolean is_wanted = server->last_end != 0 && server->n_in_a_row == PST_CALLS_FOR_SPARE;
+    server->last_end = 0;
+    if (!is_wanted || server->rehearse == NULL || server->spare.pid != 0)
         return;
     server->spare_until = now + SPARE_LIFETIME;
     pst_spare_start(&server->spare, server->rehearse, server->child_main);

@@ -9,6 +9,9 @@
 
 #include "posix.h"
 
+/* A server keeps a spare child only from this many calls in a row on. */
+#define PST_CALLS_FOR_SPARE 8
+
 typedef enum {
     PST_REQUEST_FORK,
     PST_REQUEST_STOP,

@@ -60,7 +60,7 @@ void pst_server_unref(PstServer *server) {
     if (!g_atomic_int_dec_and_test(&server->refs))
         return;
     pst_object_unref(server->link);
-    if (server->may_keep_spare && server->n_children > 1)
+    if (server->may_keep_spare && server->n_children >= PST_CALLS_FOR_SPARE)
         let_server_finish(server);
     pst_child_discard(server->process);
     g_byte_array_unref(server->unsent);

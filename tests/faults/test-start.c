@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PASSED_FD 4
@@ -28,6 +29,21 @@ static gboolean call_mirror(const ProcstartLauncher *launcher, gsize size, GErro
 
 SWEEP(a_call_with_a_large_value_survives_each_fault) {
     return call_mirror(NULL, VALUE_SIZE, error);
+}
+
+/* The fork server keeps a spare child for so many. A new umask then has that server replaced. */
+SWEEP(one_of_many_calls_survives_each_fault) {
+    g_autoptr(GBytes) sent = new_pattern(1);
+
+    if (procstart_get_method() != PROCSTART_METHOD_FORKSERVER)
+        return call_mirror(NULL, 1, error);
+    for (int i = 0; i < 9; i++) {
+        g_autoptr(GBytes) back = NULL;
+        EXPECT(procstart_call(NULL, mirror, &sent, &back, NULL));
+    }
+    gboolean ok = call_mirror(NULL, 10, error) && call_mirror(NULL, 10, error);
+    umask(umask(0) ^ S_IXOTH);
+    return ok;
 }
 
 SWEEP(a_call_with_a_memory_limit_survives_each_fault) {

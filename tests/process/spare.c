@@ -93,6 +93,15 @@ TEST(a_killed_spare_child_costs_no_call) {
     }
 }
 
+TEST(a_few_calls_leave_no_spare_child) {
+    gint64 server;
+    make_spare(&server);
+    umask(0177); /* for a new server */
+    for (int i = 0; i < 5; i++)
+        server = call().parent;
+    ck_assert_int_eq(find_child_of(server), 0);
+}
+
 TEST(a_spare_child_that_is_not_needed_goes) {
     gint64 server;
     make_spare(&server);
