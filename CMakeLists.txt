@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(procstart VERSION 0.1.0 LANGUAGES C
+project(procstart VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Run a C function, or a program, in another process")
 
 include(GNUInstallDirs)

@@ -6,7 +6,7 @@
 
 /** The version of these headers. */
 #define PROCSTART_MAJOR_VERSION 0
-#define PROCSTART_MINOR_VERSION 1
+#define PROCSTART_MINOR_VERSION 2
 #define PROCSTART_MICRO_VERSION 0
 
 /** True if these headers are of the given version or a later one. */
@@ -27,7 +27,7 @@
 
 G_BEGIN_DECLS
 
-/** The version of the library in use, such as "0.1.0". */
+/** The version of the library in use, such as "0.2.0". The library owns the string. */
 PROCSTART_API_ const char *procstart_get_version(void);
 
 G_END_DECLS
