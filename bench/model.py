@@ -35,6 +35,7 @@ class Row:
     unit: str = "ns"  # or "bytes", "copies" or "cores"
     memory: int = 0  # the bytes that its programs need together, if that is much
     note: Callable[[list[float]], str] | None = None  # a remark on the entries' medians
+    pauses: bool = False  # whether its turns sleep, so that their CPU time cannot be told
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ import re
 import subprocess
 from pathlib import Path
 
-from model import Figure, Result, Role
+from model import Figure, Result, Role, Section
 
-COLUMNS = ["Work", "Contender", "Median", "Spread", "CPU", "procstart", "Target", "Result"]
+# The manual says what things cost. Only the terminal also shows the project's targets.
+MANUAL = ["Work", "Contender", "Median", "Spread", "CPU", "Relative"]
+TERMINAL = ["Work", "Contender", "Median", "Spread", "CPU", "procstart", "Target", "Result"]
 
 
 def digits(value: float) -> str:
@@ -56,28 +58,32 @@ def verdict(figure: Figure) -> str:
     return ("met" if figure.met else "**missed**") + (", close" if figure.close else "")
 
 
-def lines_of(result: Result) -> list[list[str]]:
+def cells_of(result: Result, figure: Figure) -> dict[str, str]:
+    row, first = result.row, result.figures[0]
+    is_compared = figure is not first and row.unit == "ns"
+    return {
+        "Work": row.title if figure is first else "",
+        "Contender": figure.entry.label,
+        "Median": quantity(figure.median, row.unit),
+        "Spread": f"±{figure.spread:.0%}",
+        "CPU": quantity(figure.cpu, row.unit) if row.unit == "ns" and not row.pauses else "",
+        "Relative": f"{digits(figure.median / first.median)}x" if is_compared else "",
+        "procstart": comparison(figure, row.unit),
+        "Target": target(figure, row.unit),
+        "Result": verdict(figure),
+    }
+
+
+def lines_of(result: Result) -> list[dict[str, str]]:
     if result.skipped:
-        return [[result.row.title, f"not run: {result.skipped}"] + [""] * (len(COLUMNS) - 2)]
-    unit = result.row.unit
-    return [
-        [
-            result.row.title if i == 0 else "",
-            figure.entry.label,
-            quantity(figure.median, unit),
-            f"±{figure.spread:.0%}",
-            quantity(figure.cpu, unit) if unit == "ns" else "",
-            comparison(figure, unit),
-            target(figure, unit),
-            verdict(figure),
-        ]
-        for i, figure in enumerate(result.figures)
-    ]
+        return [{"Work": result.row.title, "Contender": f"not run: {result.skipped}"}]
+    return [cells_of(result, figure) for figure in result.figures]
 
 
-def table(results: list[Result]) -> str:
-    lines = [COLUMNS] + [line for result in results for line in lines_of(result)]
-    used = [column for column in zip(*lines) if any(column[1:])]
+def table(results: list[Result], columns: list[str]) -> str:
+    lines = [line for result in results for line in lines_of(result)]
+    filled = [[name] + [line.get(name, "") for line in lines] for name in columns]
+    used = [column for column in filled if any(column[1:])]
     widths = [max(map(len, column)) for column in used]
     padded = [[cell.ljust(width) for cell in column] for column, width in zip(used, widths)]
     text = [f"| {' | '.join(cells)} |" for cells in zip(*padded)]
@@ -86,6 +92,11 @@ def table(results: list[Result]) -> str:
         if result.row.note and result.figures:
             text += ["", result.row.note([figure.median for figure in result.figures])]
     return "\n".join(text)
+
+
+def tables(sections: list[Section], results: list[list[Result]], columns: list[str]) -> str:
+    parts = [f"### {one.title}\n\n{table(each, columns)}" for one, each in zip(sections, results)]
+    return "\n\n".join(parts)
 
 
 def summary(results: list[Result]) -> str:
@@ -119,7 +130,8 @@ def machine() -> str:
         f"Linux {platform.release().split('-')[0]}, {' '.join(platform.libc_ver())}, "
         f"GLib {package_version('glib-2.0')}, libuv {package_version('libuv')}, "
         f"BoxFort {package_version('boxfort')}, ZeroMQ {package_version('libzmq')}, "
-        f"Python {platform.python_version()}"
+        f"msgpack-c {package_version('msgpack')}, FlatBuffers {package_version('flatbuffers')}, "
+        f"protobuf-c {package_version('protobuf-c')}, Python {platform.python_version()}"
     )
 
 

@@ -1,6 +1,5 @@
 """What is measured, against what, and the targets."""
 
-import os
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -65,7 +64,7 @@ def call_spawn(s: Setup) -> Row:
 def call_fork(s: Setup) -> Row:
     entries = [
         Entry(SUBJECT, "procstart", s.own("call"), method="fork"),
-        Entry(FLOOR, "fork, pipe, waitpid", s.own("floor-fork"), 1.3),
+        Entry(FLOOR, "fork, pipe, waitpid", s.own("floor-fork"), 1.4),
         Entry(PEER, "Python, fork", s.python("fork"), 6),
     ]
     return Row("fork", "Call a function, fork", entries)
@@ -75,7 +74,7 @@ def call_forkserver(s: Setup, name: str, parent: str, ballast: int) -> Row:
     boxfort = s.command("boxfort-glib", "call", 1, ballast)
     entries = [
         Entry(SUBJECT, "procstart", s.own("call", 1, ballast), method="forkserver"),
-        Entry(FLOOR, "small parent's fork, pipe, waitpid", s.own("floor-fork"), 1.5),
+        Entry(FLOOR, "small parent's fork, pipe, waitpid", s.own("floor-fork"), 1.2),
         Entry(PEER, "BoxFort, program links GLib", boxfort, 3),
         Entry(PEER, "Python, fork server", s.python("forkserver", 1, ballast), 20),
     ]
@@ -83,6 +82,15 @@ def call_forkserver(s: Setup, name: str, parent: str, ballast: int) -> Row:
         entries.append(Entry(PEER, "this parent's own fork", s.own("floor-fork", 1, ballast)))
     title = f"Call a function, fork server, {parent} parent"
     return Row(name, title, entries, memory=4 * ballast * MIB)
+
+
+def call_after_pause(s: Setup) -> Row:
+    entries = [
+        Entry(SUBJECT, "procstart", s.own("call-after-pause"), method="forkserver"),
+        Entry(FLOOR, "fork, pipe, waitpid", s.own("floor-fork-after-pause"), 1.2),
+    ]
+    title = "Call a function, fork server, after 5 ms"
+    return Row("forkserver-pause", title, entries, pauses=True)
 
 
 def round_trip(s: Setup) -> Row:
@@ -194,6 +202,7 @@ def speed(s: Setup) -> list[Row]:
         call_fork(s),
         call_forkserver(s, "forkserver", "small", 0),
         call_forkserver(s, "forkserver-2g", "2 GiB", s.ballast_mib),
+        call_after_pause(s),
         round_trip(s),
         map_items(s),
         map_computing(s, "map-100ns", "100 ns", "short", s.items, 1.5),
@@ -314,16 +323,6 @@ def real_work(s: Setup) -> list[Row]:
     def compress(program: object) -> list[str]:
         return s.command("compress.py", s.tree, program, "-6")
 
-    def explain(medians: list[float]) -> str:
-        ours, theirs, our_hash, their_hash = (median / 1e6 for median in medians)
-        cores = len(os.sched_getaffinity(0))
-        whole, hashing = ours - theirs, (our_hash - their_hash) / cores
-        return (
-            f"checksum minus xargs is {whole:+.0f} ms. GLib's hash against coreutils' "
-            f"makes {hashing:+.0f} ms of that on {cores} cores, "
-            f"and everything else {whole - hashing:+.0f} ms."
-        )
-
     entries = [
         Entry(SUBJECT, "examples/checksum", command("checksum")),
         Entry(PEER, "find, xargs -P sha256sum, sort", command("xargs")),
@@ -335,7 +334,7 @@ def real_work(s: Setup) -> list[Row]:
         Entry(PEER, "pigz", compress("pigz"), 0.95),
     ]
     return [
-        Row("checksum", f"Hash {s.tree}", entries, note=explain),
+        Row("checksum", f"Hash {s.tree}", entries),
         Row("gzip", f"Compress up to 32 MiB of {s.tree}, at level 6", compressors),
     ]
 

@@ -8,12 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import chart
+import headline
 import report
 import rows
 from model import Result, Role, Section
 from turns import Failure, Schedule, measure
 
 ROOT = Path(__file__).resolve().parent.parent
+README = ROOT / "README.md"
 PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/performance.svg"
 
@@ -75,27 +77,33 @@ def run_section(section: Section, options: argparse.Namespace) -> list[Result]:
     return results
 
 
+def make_pages(sections: list[Section], results: list[list[Result]]) -> dict[Path, str]:
+    figures = [
+        f"`scripts/bench --write` measured these on {report.machine()}.",
+        f"![Each contender's time as a multiple of procstart's]({CHART.name})",
+        report.tables(sections, results, report.MANUAL),
+    ]
+    headlines = headline.table([result for each in results for result in each])
+    return {
+        PAGE: report.replace_figures(PAGE.read_text(), "\n\n".join(figures)),
+        README: report.replace_figures(README.read_text(), headlines),
+        CHART: chart.draw(results[0]),
+    }
+
+
 def run(sections: list[Section], options: argparse.Namespace) -> None:
-    page = PAGE.read_text()
-    machine = report.machine()
     results = [run_section(section, options) for section in sections]
     everything = [result for each in results for result in each]
-    tables = "\n\n".join(
-        f"### {section.title}\n\n{report.table(each)}" for section, each in zip(sections, results)
-    )
-    summary = f"Measured on {machine}.\n\n{report.summary(everything)}"
-    if not options.smoke:
-        print(f"{tables}\n\n{summary}")
-    if options.write or (options.smoke and not options.rows):
-        image = f"![Each contender's time as a multiple of procstart's]({CHART.name})"
-        origin = "`scripts/bench --write` wrote this section."
-        page = report.replace_figures(page, f"{origin} {summary}\n\n{image}\n\n{tables}")
-        drawing = chart.draw(results[0])
-        if options.write:
-            PAGE.write_text(page)
-            CHART.write_text(drawing)
     if options.smoke:
         print(f"{sum(bool(each.figures) for each in everything)} rows ran, with the right results.")
+    else:
+        print(report.tables(sections, results, report.TERMINAL))
+        print(f"\nMeasured on {report.machine()}.\n\n{report.summary(everything)}")
+    if options.write:
+        for path, text in make_pages(sections, results).items():
+            path.write_text(text)
+    elif options.smoke and not options.rows and not options.no_peers:
+        make_pages(sections, results)  # to see that they can be made
 
 
 def main() -> None:

@@ -199,6 +199,7 @@ const Case floor_cases[] = {
     {"floor-start", .run = start_program, .prepare = find_self},
     {"floor-start-glib", .run = start_program, .prepare = find_glib_program},
     {"floor-fork", .run = fork_and_call},
+    {"floor-fork-after-pause", .run = fork_and_call, .pause_ms = 5},
     {"floor-ping-pong", .run = ping_pong, .prepare = prepare_ping_pong},
     {"floor-map", .run = map_in_batches, .prepare = prepare_small_batches},
     {"floor-map-large", .run = map_in_batches, .prepare = prepare_large_batches},

@@ -56,6 +56,24 @@ static double take_turn(const Case *chosen, double seconds) {
     return elapsed / runs;
 }
 
+static double take_turn_with_pauses(const Case *chosen, double seconds) {
+    double end = bench_now() + seconds * 1e9;
+    double elapsed = 0;
+    double runs = 0;
+    do {
+        nanosleep(&(struct timespec){.tv_nsec = chosen->pause_ms * 1000000L}, NULL);
+        elapsed += take_turn(chosen, 0);
+        runs++;
+    } while (bench_now() < end);
+    return elapsed / runs;
+}
+
+static double get_value(const Case *chosen, double seconds) {
+    if (!chosen->run)
+        return chosen->measure();
+    return chosen->pause_ms ? take_turn_with_pauses(chosen, seconds) : take_turn(chosen, seconds);
+}
+
 static const Case *find_case(const Case *cases, const char *name) {
     while (cases && cases->name && strcmp(cases->name, name) != 0)
         cases++;
@@ -77,7 +95,7 @@ int bench_main(int argc, char **argv, const Case *cases, const Case *more_cases)
 
     char line[64];
     while (fgets(line, sizeof line, stdin)) {
-        printf("%.17g\n", chosen->run ? take_turn(chosen, strtod(line, NULL)) : chosen->measure());
+        printf("%.17g\n", get_value(chosen, strtod(line, NULL)));
         CHECK(fflush(stdout) == 0);
     }
     return 0;

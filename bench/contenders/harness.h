@@ -18,6 +18,7 @@ typedef struct {
     void (*run)(void);
     void (*prepare)(void);   /* may be NULL */
     double (*measure)(void); /* in place of run: a turn prints this value, which is not a time */
+    int pause_ms;            /* it sleeps this long before each run, and does not count that */
 } Case;
 
 /* The SIZE argument: items, bytes or processes, as the case has it. */

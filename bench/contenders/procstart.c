@@ -343,6 +343,7 @@ static double watch_waiting(void) {
 static const Case cases[] = {
     {"true", .run = start_true},
     {"call", .run = call},
+    {"call-after-pause", .run = call, .pause_ms = 5},
     {"children", .run = keep_children, .prepare = raise_descriptor_limit},
     {"round-trip", .run = round_trip, .prepare = prepare_items},
     {"map", .run = map, .prepare = prepare_items},
