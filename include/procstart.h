@@ -2,7 +2,9 @@
  *
  * The conventions are GLib's: FALSE or NULL plus a GError on failure, g_return_if_fail for a
  * caller's bug, g_autoptr for every object, g_malloc for all memory, GLib's file name encoding.
- * Times are in microseconds, and -1 means no limit.
+ * Times are in microseconds, and -1 means no limit. Unless its comment says otherwise, a call only
+ * borrows its arguments, and copies what it keeps. The error and user_data may always be NULL, and
+ * other pointers only where the comment says so.
  *
  * Names with a double underscore, or that end in an underscore, serve the macros. Do not use them.
  */

@@ -26,9 +26,9 @@ PROCSTART_API_ void procstart_launcher_set_priority(ProcstartLauncher *launcher,
 PROCSTART_API_ void procstart_launcher_set_own_session(ProcstartLauncher *launcher,
                                                        gboolean own_session);
 
-/** Gives the child this user's ids and groups, and no others, by name or number. NULL means the
- * caller's. An unknown user fails the start with CONFIG, as any does on Windows, and one that the
- * caller has no right to become with START_FAILED. Since 0.2.0. */
+/** Gives the child this user's ids and groups, and no others, by name or number. The string is
+ * copied, and NULL means the caller's. An unknown user fails the start with CONFIG, as any does on
+ * Windows, and one that the caller has no right to become with START_FAILED. Since 0.2.0. */
 PROCSTART_API_ void procstart_launcher_set_user(ProcstartLauncher *launcher, const char *user);
 
 /** No signal that the caller ignores stays ignored in the child. By default only SIGPIPE and
@@ -38,13 +38,14 @@ PROCSTART_API_ void procstart_launcher_set_reset_signals(ProcstartLauncher *laun
 
 /** Leads a standard stream to a file, which the caller opens at each start, and once for a pool. A
  * file for output is created if need be, and emptied unless append is set. It takes the place of
- * any other redirection of the stream, and a NULL path undoes it. Since 0.2.0. */
+ * any other redirection of the stream, and a NULL path undoes it. The path is copied. Since 0.2.0.
+ */
 PROCSTART_API_ void procstart_launcher_redirect_to_file(ProcstartLauncher *launcher,
                                                         ProcstartStream stream, const char *path,
                                                         gboolean append);
 
-/** Sets what a program sees as argv[0]. NULL means the name that it is started by. With a task it
- * is a CONFIG error. Since 0.2.0. */
+/** Sets what a program sees as argv[0]. The string is copied, and NULL means the name that it is
+ * started by. With a task it is a CONFIG error. Since 0.2.0. */
 PROCSTART_API_ void procstart_launcher_set_argv0(ProcstartLauncher *launcher, const char *argv0);
 
 /** On Windows, joins a program's arguments by spaces with no quoting, as cmd.exe needs. Elsewhere
@@ -64,9 +65,10 @@ PROCSTART_API_ gboolean procstart_process_get_usage(ProcstartProcess *process, g
                                                     guint64 *peak_memory);
 
 /** Takes what a captured stream holds so far, waiting for at least one byte, or else gives
- * TIMED_OUT. Unref the bytes. It gives NULL with no error at the stream's end, the child's error if
- * the capture was cut short, and CONFIG for a stream that is not captured. What is taken no longer
- * counts against the size limit, nor shows in procstart_process_get_output(). Since 0.2.0. */
+ * TIMED_OUT. The caller owns the bytes, and frees them with g_bytes_unref(). It gives NULL with no
+ * error at the stream's end, the child's error if the capture was cut short, and CONFIG for a
+ * stream that is not captured. What is taken no longer counts against the size limit, nor shows in
+ * procstart_process_get_output(). Since 0.2.0. */
 PROCSTART_API_ GBytes *procstart_process_read_output(ProcstartProcess *process,
                                                      ProcstartStream stream, gint64 timeout,
                                                      GError **error);

@@ -113,8 +113,8 @@ PROCSTART_API_ gboolean procstart_pool_map_full(ProcstartPool *pool, const Procs
  * failure that it was given, else TRUE. Since 0.2.0.
  *
  *     gboolean produce(In *arg, gpointer user_data, GError **error)
- *     gboolean consume(const Out *result, const GError *failure, gpointer user_data, GError
- * **error)
+ *     gboolean consume(const Out *result, const GError *failure, gpointer user_data,
+ *                      GError **error)
  */
 #define procstart_pool_stream(pool, fn, produce, consume, user_data, error)                        \
     (PROCSTART_REQUIRE_(                                                                           \
@@ -132,7 +132,7 @@ PROCSTART_API_ gboolean procstart_pool_stream_full(ProcstartPool *pool, const Pr
                                                    GError **error);
 
 /** Runs one item and waits for it. The result is overwritten, and zeroed on failure; free what it
- * owns with procstart_clear(). Since 0.2.0.
+ * owns with procstart_clear(). Pass NULL for a value of the type none. Since 0.2.0.
  *
  *     procstart_pool_call(pool, fn, arg, result, error)
  */

@@ -31,7 +31,9 @@ INTRODUCTION = """\
 
 Include `<procstart.h>`. The conventions are GLib's: `FALSE` or `NULL` plus a `GError` on failure,
 `g_autoptr` for every object, `g_malloc` for all memory. Times are in microseconds, and -1 means no
-limit. A function that ends in `_at` or `_full` is what the macro above it calls.
+limit. Unless its comment says otherwise, a call only borrows its arguments, and copies what it keeps.
+The error and `user_data` may always be `NULL`, and other pointers only where the comment says so.
+A function that ends in `_at` or `_full` is what the macro above it calls.
 """
 
 
