@@ -5,6 +5,7 @@
 #include "entry.h"
 #include "exit.h"
 #include "platform/self.h"
+#include "src/config/debug.h"
 
 /* So that neither a flood of orders nor many starts keep the results and the pulse waiting. */
 #define MAX_FRAMES_PER_ROUND 256
@@ -167,7 +168,7 @@ void pst_agent_main(PstParent *parent) {
     loop.workers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pst_notice_add(&loop.agent.pool.outbox, PST_FRAME_READY);
     while (run_round(&loop, &failure))
-        continue;
+        pst_debug_flush();
 
     if (failure == NULL)
         pst_child_exit(0);

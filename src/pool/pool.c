@@ -148,8 +148,7 @@ ProcstartPool *procstart_pool_new(const ProcstartLauncher *launcher, guint n_wor
     launcher = pst_launcher_or_default(launcher);
     pst_driver_init(&pool->driver, &pool_class);
     pst_cancel_defer();
-    pool->n_own_cpus = pst_self_count_cpus();
-    pst_scheduler_init(&pool->scheduler, 0, pool->n_own_cpus);
+    pst_scheduler_init(&pool->scheduler, 0, pst_self_count_cpus());
     if (!configure(pool, launcher, n_workers, &pool->config_error))
         pst_error_refuse(&pool->config_error, NULL, "use the pool", NULL);
     pst_cancel_resume();

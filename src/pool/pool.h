@@ -54,7 +54,6 @@ struct ProcstartPool {
     gint is_cancel_asked;
     gpointer cancel_flag; /* a PstObject, from the start on */
     gpointer checked_task;
-    guint n_own_cpus;
     PstCluster *cluster; /* NULL unless it may span nodes */
 
     PstPoolState state;

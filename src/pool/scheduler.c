@@ -9,7 +9,7 @@
 #define PART_NOT_WORTH_MOVING 8
 
 void pst_scheduler_init(PstScheduler *scheduler, guint n_workers, guint n_cpus) {
-    *scheduler = (PstScheduler){.n_cpus = n_cpus};
+    *scheduler = (PstScheduler){.n_cpus = n_cpus, .n_own_cpus = n_cpus};
     pst_roster_init(&scheduler->roster, n_workers);
     scheduler->roster.context.queue = &scheduler->queue;
 }
@@ -120,7 +120,7 @@ static void fill_hungry_workers(PstScheduler *scheduler, gsize level) {
 }
 
 gboolean pst_scheduler_has_spare_cpus(const PstScheduler *scheduler) {
-    return scheduler->queue.n_live <= scheduler->n_cpus / 2;
+    return scheduler->queue.n_live <= scheduler->n_own_cpus / 2;
 }
 
 gboolean pst_scheduler_watch(PstScheduler *scheduler, const PstJob *job, PstWatch *watch) {

@@ -8,7 +8,8 @@
 typedef struct {
     PstQueue queue;
     PstRoster roster;
-    guint n_cpus;
+    guint n_cpus;         /* on all of the pool's nodes */
+    guint n_own_cpus;     /* on this one */
     gint64 pull_again_at; /* see PstJobClass */
     PstSpinner spinner;   /* of those who wait for items; it needs no lock */
 } PstScheduler;

@@ -18,7 +18,7 @@ static gboolean check_count(guint64 n_workers, GError **error) {
 
 static guint count_all_cpus(const ProcstartPool *pool) {
     return pst_pool_spans_nodes(pool) ? (guint)MIN(pst_placement_count(pool->cluster, 0), G_MAXINT)
-                                      : pool->n_own_cpus;
+                                      : pool->scheduler.n_own_cpus;
 }
 
 static void place_workers(ProcstartPool *pool, guint n_per_node) {
@@ -38,7 +38,7 @@ gboolean pst_pool_set_size(ProcstartPool *pool, guint n_workers, guint *size, GE
         return FALSE;
     guint64 count = pst_pool_spans_nodes(pool) ? pst_placement_count(pool->cluster, n_workers)
                     : n_workers != 0           ? n_workers
-                                               : pool->n_own_cpus;
+                                               : pool->scheduler.n_own_cpus;
     if (!check_count(count, error))
         return FALSE;
     *size = (guint)count;
