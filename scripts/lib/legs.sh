@@ -27,6 +27,9 @@ glibc-oldest -   the same for the library and the examples, against glibc 2.29
 windows      ci  the suite, built by MinGW-w64, under Wine
 clang-cl     -   the suite in MSVC mode, on Microsoft's C runtime under Wine; needs micromamba
 cross        -   an x86-64 parent with i386 and s390x workers
+mpi-short    ci  jobs under Open MPI and MPICH, with three ranks on this machine
+mpi          -   those, the pool's tests and cut links, across three network namespaces; needs root
+slurm        -   jobs under srun, on a Slurm in those namespaces; needs root
 packaging    ci  each way to install and consume the library, its exports and its ABI
 fuzz         ci  every libFuzzer target, each for FUZZ_SECONDS or 20 seconds
 END
@@ -239,6 +242,33 @@ leg_cross() {
     targets=(test-cross)
     compile_native
     CROSS_WORKER_I386=$builds/i386/bin/cross-worker CROSS_WORKER_S390X=$builds/s390x/worker check -L cross
+}
+
+# check_mpi [TARGET...]: runs the tests of tests/mpi that have the leg's name as their label.
+check_mpi() {
+    need openmpi-bin libopenmpi-dev mpich libmpich-dev
+    targets=(mpi-tests "$@")
+    compile_native
+    check -C mpi -L "^$leg\$" -j 2
+}
+
+need_nodes() {
+    need iproute2 util-linux mount hostname
+    "$root/scripts/with-nodes" true
+}
+
+leg_mpi_short() { check_mpi; }
+
+leg_mpi() {
+    need git binutils
+    need_nodes
+    check_mpi test-nodes test-pool-nodes
+}
+
+leg_slurm() {
+    need slurmctld slurmd slurm-client
+    need_nodes
+    check_mpi
 }
 
 leg_packaging() {

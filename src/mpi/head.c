@@ -157,12 +157,13 @@ G_GNUC_NORETURN static void end_job(Head *head, int code) {
     guint missing = find_node(head, is_missing);
     if (missing != 0)
         pst_say("Node %u (%s) does not answer, so MPI is told to abort the job, with the program's "
-                "exit code %d.",
+                "exit code %d. The launcher may go on waiting for that node.",
                 missing, head->roll->nodes[missing].name, code);
-    if (missing != 0 || pst_rank_get_stop_signal() != 0)
-        pst_world_abort(code);
-    tell_nodes(head, PST_PACKET_LEAVE);
+    gboolean must_abort = missing != 0 || pst_rank_get_stop_signal() != 0;
+    tell_nodes(head, must_abort ? PST_PACKET_ABORT : PST_PACKET_LEAVE);
     wait_while_any(head, is_being_told);
+    if (must_abort)
+        pst_world_abort(code);
     pst_world_leave(code);
 }
 

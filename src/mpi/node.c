@@ -13,12 +13,17 @@
 
 #include <stdlib.h>
 
+/* The launcher must hear of rank 0's code before it hears of this rank's exit. Most kill this rank
+ * meanwhile. */
+#define TIME_FOR_ABORT (3 * G_TIME_SPAN_SECOND)
+
 typedef enum {
     STAGE_SERVING,
     STAGE_SIGNALLED, /* it has no agents, and starts none */
     STAGE_ENDING,    /* it waits for its agents to end */
     STAGE_ENDED,
     STAGE_LEAVING,
+    STAGE_ABORTING,
 } Stage;
 
 typedef struct {
@@ -73,6 +78,9 @@ static gboolean hear(gpointer data, guint rank, PstPacketHeader header) {
     case PST_PACKET_LEAVE:
         node->stage = STAGE_LEAVING;
         return TRUE;
+    case PST_PACKET_ABORT:
+        node->stage = STAGE_ABORTING;
+        return TRUE;
     default:
         return FALSE;
     }
@@ -99,21 +107,28 @@ static void advance(Node *node) {
     }
 }
 
+G_GNUC_NORETURN static void leave(const Node *node) {
+    if (node->stage == STAGE_LEAVING)
+        pst_world_leave(0);
+    if (node->stage == STAGE_ABORTING) {
+        g_usleep(TIME_FOR_ABORT);
+        _Exit(0);
+    }
+    char *reason = pst_relay_describe_loss(&node->relay, 0);
+    pst_say("Node %u (%s) leaves the job. It has lost node 0: %s.", node->relay.roll->world.rank,
+            g_get_host_name(), reason);
+    g_free(reason);
+    _Exit(0);
+}
+
 void pst_node_main(const PstRoll *roll, char **environment) {
     Node node = {.environment = environment};
     node.agents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pst_agent_process_free);
     pst_relay_init(&node.relay, roll, hear, &node);
-    while (node.stage != STAGE_LEAVING && !pst_relay_has_lost(&node.relay, 0)) {
+    while (node.stage < STAGE_LEAVING && !pst_relay_has_lost(&node.relay, 0)) {
         pst_relay_run(&node.relay, NULL);
         advance(&node);
     }
     g_hash_table_remove_all(node.agents);
-    if (node.stage == STAGE_LEAVING)
-        pst_world_leave(0);
-
-    char *reason = pst_relay_describe_loss(&node.relay, 0);
-    pst_say("Node %u (%s) leaves the job. It has lost node 0: %s.", roll->world.rank,
-            g_get_host_name(), reason);
-    g_free(reason);
-    _Exit(0);
+    leave(&node);
 }

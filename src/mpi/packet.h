@@ -22,6 +22,7 @@ typedef enum {
     PST_PACKET_END,       /* from rank 0: the program has ended */
     PST_PACKET_ENDED,     /* the answer, once no agent is left */
     PST_PACKET_LEAVE,     /* from rank 0: every node has answered, so all can leave MPI */
+    PST_PACKET_ABORT,     /* from rank 0, in place of that: it is about to abort the job */
 } PstPacketKind;
 
 typedef struct {

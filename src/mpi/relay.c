@@ -8,8 +8,8 @@
 #include "platform/rank.h"
 
 #define SPIN_TIME 200
-#define NAP_DIVISOR 16
-#define LONGEST_NAP PST_MILLISECONDS(16)
+#define NAP_DIVISOR 32
+#define LONGEST_NAP PST_MILLISECONDS(10)
 #define RUN_TIME PST_MILLISECONDS(2)
 #define PULSES_PER_TIMEOUT 8
 
