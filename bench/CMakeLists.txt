@@ -70,3 +70,11 @@ target_include_directories(bench-flatbuffers SYSTEM PRIVATE ${CMAKE_CURRENT_BINA
 
 # The linter reads the generated headers too.
 add_custom_target(bench-schemas DEPENDS record.pb-c.h record_generated.h)
+
+if(TARGET procstart-mpi)
+    add_contender(nodes nodes.c procstart)
+    add_contender(mpi mpi.c MPI::MPI_C)
+    target_sources(bench-nodes PRIVATE contenders/warm.c)
+    target_sources(bench-mpi PRIVATE contenders/warm.c)
+    add_dependencies(bench procstart-mpi)
+endif()

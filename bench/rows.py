@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cluster
 from model import Entry, Role, Row, Section
 
 SUBJECT, FLOOR, PEER, BASE, CONTEXT = Role.SUBJECT, Role.FLOOR, Role.PEER, Role.BASE, Role.CONTEXT
@@ -364,6 +365,7 @@ def sections(s: Setup) -> list[Section]:
         Section("linking", "What GLib costs", 6, linking(s)),
         Section("memory", "Memory", 0, memory(s)),
         Section("growth", "Growth: ten times the work", 3, growth(s)),
+        *cluster.sections(s.programs, s.items, s.argument // 4),
         Section("simulated", "1,000 simulated nodes of 8 workers", 0, many_nodes(s)),
         Section("real", "Real work", 8, real_work(s)),
         Section("load", "With the other cores busy", 2.5, load(s)),
