@@ -16,7 +16,8 @@
 #define PST_CRASH_SECONDS 3
 
 /* In a child: from now on a crash is recorded in this zeroed memory, and then takes its usual
- * course. A stack overflow is recorded on the calling thread only. */
+ * course. A stack overflow is recorded on the calling thread; on Windows also on those that start
+ * later, and on POSIX on those that have called sigaltstack(). */
 void pst_crash_watch(char *record);
 
 /* For that handler: appends a whole line or nothing. It is async-signal-safe. */

@@ -19,9 +19,9 @@ PROCSTART_API_ const char *procstart_error_get_backtrace(const GError *error);
 /** What a task logs through GLib is logged in the caller instead, with its domain and level and in
  * its order, by a thread that waits for the process or uses the pool, and at the latest when the
  * task's result is handed over. A level that would end the caller becomes the next one that would
- * not. A handler that the child has for one domain keeps that domain's messages, and a writer keeps
- * the structured ones; under fork the child has the caller's. The task must not set a writer. This
- * has no effect on programs. Since 0.2.0. */
+ * not. A handler that the child has for a domain of the application's keeps that domain's messages,
+ * and a writer keeps the structured ones; under fork the child has the caller's. The task must not
+ * set a writer. This has no effect on programs. Since 0.2.0. */
 PROCSTART_API_ void procstart_launcher_set_forward_logs(ProcstartLauncher *launcher,
                                                         gboolean forward);
 

@@ -8,6 +8,9 @@
 /* What the filter has left to run on, after a stack overflow. */
 #define HANDLER_STACK_SIZE (64UL << 10)
 
+/* A smaller stack cannot spare that. */
+#define LEAST_STACK_SIZE (8 * HANDLER_STACK_SIZE)
+
 /* Room for the frames of the handler itself, and of the system's dispatcher. */
 #define MAX_OWN_FRAMES 24
 
@@ -100,9 +103,32 @@ static void keep_stack_for_handler(void) {
     ULONG_PTR high;
     DWORD before;
     GetCurrentThreadStackLimits(&low, &high);
-    if (SetThreadStackGuarantee(&size))
+    if (high - low >= LEAST_STACK_SIZE && SetThreadStackGuarantee(&size))
         VirtualProtect((void *)(low + HANDLER_STACK_SIZE), 1, PAGE_READWRITE | PAGE_GUARD, &before);
 }
+
+static void NTAPI prepare_thread(void *module, DWORD reason, void *unused) {
+    (void)module, (void)unused;
+    if (reason == DLL_THREAD_ATTACH && g_atomic_pointer_get(&shared_record) != NULL)
+        keep_stack_for_handler();
+}
+
+/* The loader calls what this section lists on each new thread. Unlike a DllMain, that also works in
+ * the static library. */
+#ifdef _MSC_VER
+#ifdef _M_IX86
+#pragma comment(linker, "/include:__tls_used")
+#pragma comment(linker, "/include:_pst_crash_thread_callback")
+#else
+#pragma comment(linker, "/include:_tls_used")
+#pragma comment(linker, "/include:pst_crash_thread_callback")
+#endif
+#pragma section(".CRT$XLP", read)
+__declspec(allocate(".CRT$XLP"))
+#else
+__attribute__((section(".CRT$XLP"), used))
+#endif
+    const PIMAGE_TLS_CALLBACK pst_crash_thread_callback = prepare_thread;
 
 void pst_crash_watch(char *record) {
     has_begun = pst_event_new(FALSE);
@@ -116,7 +142,7 @@ void pst_crash_watch(char *record) {
     CloseHandle(thread);
 
     keep_stack_for_handler();
-    shared_record = record;
+    g_atomic_pointer_set(&shared_record, record);
     earlier_filter = SetUnhandledExceptionFilter(filter_exception);
     earlier_abort_handler = signal(SIGABRT, handle_abort);
 }

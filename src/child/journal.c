@@ -131,6 +131,14 @@ static gboolean set_writer_unless_taken(GError **error) {
     return thread != NULL;
 }
 
+/* The newest handler of a domain is the one that counts. GLib cannot list the domains that have
+ * one, so only those that are known to all can be taken over. */
+static void take_over_common_domains(void) {
+    static const char *const domains[] = {"", "GLib", "GLib-GObject", "GLib-GIO", G_LOG_DOMAIN};
+    for (gsize i = 0; i < G_N_ELEMENTS(domains); i++)
+        g_log_set_handler(domains[i], G_LOG_LEVEL_MASK | G_LOG_FLAG_FATAL, handle_message, NULL);
+}
+
 static gboolean forward_logs(PstObject *link, GError **error) {
     gboolean is_writer_settled =
         forwarding.link != NULL; /* in the process that this is a copy of */
@@ -140,6 +148,7 @@ static gboolean forward_logs(PstObject *link, GError **error) {
     forwarding.mutex = pst_mutex_new();
     forwarding.fork_count = pst_get_fork_count();
     g_log_set_default_handler(handle_message, NULL);
+    take_over_common_domains();
     return is_writer_settled || set_writer_unless_taken(error);
 }
 

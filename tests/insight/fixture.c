@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 #ifdef G_OS_UNIX
+#include <signal.h>
 #include <sys/resource.h>
 #endif
 
-#ifdef __clang__
+#if defined(__clang__) || defined(_MSC_VER)
 #define KEPT_APART __attribute__((noinline, no_sanitize("undefined")))
 #else
 #define KEPT_APART __attribute__((noipa, no_sanitize("undefined")))
@@ -34,10 +35,21 @@ KEPT_APART static int recurse(int depth) { /* NOLINT(misc-no-recursion) */
     return n_returns < 0 ? 0 : recurse(depth + 1) + room[depth % 512];
 }
 
+/* On POSIX a thread needs a second stack for any handler to run after an overflow. */
+static gpointer overflow(gpointer unused) {
+#ifdef G_OS_UNIX
+    static char room[128 << 10];
+    sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
+#endif
+    n_returns += recurse(0);
+    return unused;
+}
+
 KEPT_APART static gboolean come_to_end(const int *ending, void *nothing, GError **error) {
     (void)nothing, (void)error;
 #ifdef G_OS_UNIX
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (g_getenv("TEST_DUMP_CORE") == NULL)
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 #endif
     if (*ending == END_BY_FAULT)
         write_to_nowhere(NULL);
@@ -47,6 +59,8 @@ KEPT_APART static gboolean come_to_end(const int *ending, void *nothing, GError 
         call_abort();
     if (*ending == END_BY_OVERFLOW)
         recurse(0);
+    if (*ending == END_BY_OVERFLOW_ON_THREAD)
+        g_thread_join(g_thread_new("deep", overflow, NULL));
     if (*ending == END_BY_WILD_CALL)
         no_function();
     if (*ending == END_BY_EXIT_7)

@@ -29,7 +29,7 @@ static GError *crash(gboolean in_pool, Ending ending) {
 }
 
 static gboolean has_symbols(void) {
-#if defined(G_OS_WIN32) && defined(__clang__)
+#if defined(G_OS_WIN32) && (defined(__clang__) || defined(_MSC_VER))
     return FALSE; /* Wine does not read all of its debug information */
 #elif defined(G_OS_WIN32)
     return TRUE;
@@ -85,6 +85,15 @@ TEST(a_fault_on_another_thread_is_shown) {
     assert_frame(error, "#0  write_to_nowhere at ");
 }
 
+TEST(a_stack_overflow_on_another_thread_is_shown) {
+    need_plain_faults();
+    if (!test_threads_work_after_fork())
+        SKIP("a copy cannot start threads here");
+    g_autoptr(GError) error = crash(FALSE, END_BY_OVERFLOW_ON_THREAD);
+    ASSERT_END(error, SIGSEGV, 0xC00000FDU);
+    assert_frame(error, "#63 recurse at ");
+}
+
 TEST(a_stack_that_cannot_be_walked_keeps_the_signal_and_the_address) {
     need_plain_faults();
     g_autoptr(GError) error = crash(FALSE, END_BY_WILD_CALL);
@@ -128,8 +137,7 @@ TEST(the_variable_asks_for_backtraces_and_a_sanitizer_still_reports) {
         SKIP("the fault would be counted against the test");
     g_autoptr(TestRun) run = ASSERT_SUCCEEDS(test_start_scenario(
         "fault_with_backtrace", ARGV("PROCSTART_BACKTRACE= Yes", "ASAN_OPTIONS=handle_segv=1")));
-    /* A copy has none of its parent's signal handlers, and so not the sanitizer's. */
-    if (test_is_under("asan") && procstart_get_method() != PROCSTART_METHOD_FORK)
+    if (test_is_under("asan"))
         ASSERT_CONTAINS(run->err, "AddressSanitizer: SEGV", "write_to_nowhere");
     ASSERT_SCENARIO(bad_backtrace_setting, "PROCSTART_BACKTRACE=maybe");
 }

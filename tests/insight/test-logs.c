@@ -75,6 +75,29 @@ TEST(messages_arrive_with_domain_and_level_by_the_time_of_the_result) {
     assert_various_arrive(VARIOUS);
 }
 
+static gboolean log_without_domain(const void *nothing, void *no_result, GError **error) {
+    (void)nothing, (void)no_result, (void)error;
+    g_log(NULL, G_LOG_LEVEL_MESSAGE, "plain");
+    g_log("GLib-GIO", G_LOG_LEVEL_INFO, "GLib's own");
+    return TRUE;
+}
+PROCSTART_DEFINE_TASK(log_without_domain, none, none);
+
+static void note_text(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const char *text,
+                      gpointer data) {
+    note_message("handled", level, text, data);
+}
+
+TEST(the_applications_handlers_for_common_domains_run_in_the_caller) {
+    GError *error = NULL;
+    g_autoptr(ProcstartLauncher) launcher = new_forwarding_launcher();
+    watch_log();
+    g_log_set_handler(NULL, G_LOG_LEVEL_MASK, note_text, NULL);
+    g_log_set_handler("GLib-GIO", G_LOG_LEVEL_MASK, note_text, NULL);
+    ASSERT_OK(procstart_call(launcher, log_without_domain, NULL, NULL, &error), error);
+    assert_seen("handled 32 plain\nhandled 64 GLib's own\n");
+}
+
 static GLogWriterOutput write_nothing(GLogLevelFlags level, const GLogField *fields, gsize n,
                                       gpointer data) {
     (void)level, (void)fields, (void)n, (void)data;
