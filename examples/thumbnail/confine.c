@@ -71,12 +71,44 @@ gboolean confine(GError **error) {
 #endif
 
 #ifdef G_OS_WIN32
+#include <windows.h>
+
+/* The flag for single steps makes the thread's next instruction raise an exception. */
+static void CALLBACK crash_hung_worker(void *thread, BOOLEAN has_fired) {
+    (void)has_fired;
+    SuspendThread(thread);
+#if defined(_M_X64) || defined(_M_IX86)
+    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
+    if (GetThreadContext(thread, &context)) {
+        context.EFlags |= 0x100;
+        SetThreadContext(thread, &context);
+    }
+#endif
+    ResumeThread(thread);
+}
+
 void crash_after(guint milliseconds) {
-    (void)milliseconds;
+    static HANDLE thread;
+    static HANDLE timer;
+    if (thread == NULL)
+        thread = OpenThread(THREAD_ALL_ACCESS, FALSE, GetCurrentThreadId());
+    if (timer != NULL)
+        DeleteTimerQueueTimer(NULL, timer, INVALID_HANDLE_VALUE);
+    if (milliseconds == 0 ||
+        !CreateTimerQueueTimer(&timer, NULL, crash_hung_worker, thread, milliseconds, 0, 0))
+        timer = NULL;
+}
+
+gboolean is_hang(const GError *error) {
+    int code = 0;
+    return procstart_error_get_exit_code(error, &code) && (DWORD)code == EXCEPTION_SINGLE_STEP;
 }
 #else
 #include <signal.h>
 #include <sys/time.h>
+
+/* It leaves a backtrace, and is not what a fault gives. */
+#define HANG_SIGNAL SIGTRAP
 
 static void crash_hung_worker(int signal_number) {
     (void)signal_number;
@@ -88,5 +120,9 @@ void crash_after(guint milliseconds) {
         .it_value = {(time_t)(milliseconds / 1000), (suseconds_t)(milliseconds % 1000 * 1000)}};
     (void)signal(SIGALRM, crash_hung_worker);
     setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+gboolean is_hang(const GError *error) {
+    return procstart_error_get_signal(error) == HANG_SIGNAL;
 }
 #endif

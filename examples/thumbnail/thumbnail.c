@@ -152,8 +152,7 @@ static void print_safely(const char *text) {
 static void report(Job *job, const char *path, const GError *error) {
     const char *backtrace = procstart_error_get_backtrace(error);
     const char *verdict = "";
-    if (g_error_matches(error, PROCSTART_ERROR, PROCSTART_ERROR_TIME_LIMIT) ||
-        procstart_error_get_signal(error) == HANG_SIGNAL)
+    if (g_error_matches(error, PROCSTART_ERROR, PROCSTART_ERROR_TIME_LIMIT) || is_hang(error))
         verdict = "hung: ";
     else if (g_error_matches(error, PROCSTART_ERROR, PROCSTART_ERROR_DIED))
         verdict = "crashed: ";

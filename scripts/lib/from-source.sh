@@ -29,6 +29,24 @@ build_check() {
     write_pc check 0.15 "-I$prefix/include" "-L$prefix/lib -lcheck -lpthread -lm"
 }
 
+# For examples/gzip and examples/thumbnail on Windows. Debian has zlib for MinGW, but no libpng.
+build_example_libraries() (
+    local work=$prefix/work/png zlib=$prefix/work/zlib/usr/x86_64-w64-mingw32 file
+    unpack_packages amd64 "$prefix/work/zlib" libz-mingw-w64-dev
+    fetch_source libpng1.6
+    mkdir -p "$work" "$prefix/include" "$prefix/lib"
+    cp "$zlib"/include/{zlib,zconf}.h "$cache"/sources/libpng1.6/png{,conf}.h "$prefix/include"
+    cp "$cache/sources/libpng1.6/scripts/pnglibconf.h.prebuilt" "$prefix/include/pnglibconf.h"
+    cp "$zlib/lib/libz.a" "$prefix/lib"
+    cd "$work" || return
+    for file in "$cache"/sources/libpng1.6/png*.c; do
+        [[ $file == */pngtest.c ]] || quietly "$prefix/cc" -c -I"$prefix/include" "$file"
+    done
+    quietly x86_64-w64-mingw32-ar rcs "$prefix/lib/libpng.a" ./*.o
+    write_pc zlib 1.2 "-I$prefix/include" "-L$prefix/lib -lz"
+    write_pc libpng 1.6 "-I$prefix/include" "-L$prefix/lib -lpng -lz"
+)
+
 # Leaves libglib alone in the build, so that it needs no libffi, zlib or translations.
 trim_glib() {
     local intl=$1/subprojects/proxy-libintl

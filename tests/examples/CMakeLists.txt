@@ -34,6 +34,13 @@ if(TARGET thumbnail AND CMAKE_SYSTEM_NAME STREQUAL Linux)
     target_compile_options(bad-png PRIVATE -g)
     target_include_directories(bad-png SYSTEM PRIVATE ${EXAMPLE_THUMBNAIL_INCLUDE_DIRS})
     target_link_libraries(bad-png PRIVATE ${CMAKE_DL_LIBS})
+elseif(TARGET thumbnail AND MINGW)
+    set(folder ${PROJECT_SOURCE_DIR}/examples/thumbnail)
+    add_executable(bad-png bad-png.c ${folder}/thumbnail.c ${folder}/confine.c)
+    target_compile_options(bad-png PRIVATE -gdwarf-4)
+    target_include_directories(bad-png SYSTEM PRIVATE ${EXAMPLE_THUMBNAIL_INCLUDE_DIRS})
+    target_link_libraries(bad-png PRIVATE procstart::procstart ${EXAMPLE_THUMBNAIL_LDFLAGS})
+    target_link_options(bad-png PRIVATE -Wl,--wrap=png_image_finish_read)
 endif()
 
 # The runner starts only programs, which no method affects.

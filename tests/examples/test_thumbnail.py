@@ -5,7 +5,7 @@ import struct
 import zlib
 from pathlib import Path
 
-from support import BIN, EMULATOR, ExampleTest, environment, main, program
+from support import BIN, EMULATOR, WINDOWS, ExampleTest, environment, main, program
 
 ROOT = Path(__file__).resolve().parents[2]
 CODE = program("thumbnail").read_bytes()
@@ -15,6 +15,7 @@ MODELLED = os.environ.get("EXAMPLES_PORTABLE") == "1"
 CONFINED = os.environ["EXAMPLES_SYSTEM"] == "Linux" and not (
     EMULATOR or SANITIZED or COVERED or MODELLED
 )
+FAULTS = program("bad-png") if WINDOWS else BIN / "bad-png.so"
 OPTIONS = [] if CONFINED else ["--unconfined"]
 
 
@@ -42,19 +43,20 @@ class Thumbnail(ExampleTest):
 
     def convert_with_fault(self, width, *options):
         """The good files on both sides of the bad one must still be converted."""
-        if EMULATOR or SANITIZED or not (BIN / "bad-png.so").exists():
+        if (EMULATOR and not WINDOWS) or SANITIZED or not FAULTS.exists():
             self.skipTest("nothing can be preloaded here")
         files = {"a.png": make_png(4, 4), "bad.png": make_png(width, 1), "z.png": make_png(4, 4)}
         env = environment(PROCSTART_WORKERS="1")
-        env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')} {BIN / 'bad-png.so'}"
-        err = self.convert(files, *options, env=env, status=1)
+        if not WINDOWS:
+            env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')} {FAULTS}"
+        err = self.convert(files, *options, path=FAULTS if WINDOWS else None, env=env, status=1)
         made = sorted(path.name for path in self.folder.glob("*.thumb.png"))
         self.assertEqual(made, ["a.thumb.png", "z.thumb.png"], err)
         return err
 
     def assert_frame(self, err, function):
         known = rf"{function} at \S*bad-png.c:\d+ " if shutil.which("addr2line") else ""
-        self.assertRegex(err, rf"{known}\(.*bad-png.so\+0x")
+        self.assertRegex(err, rf"{known}\(.*{FAULTS.name}\+0x")
 
     def test_images_keep_their_shape_and_are_never_enlarged(self):
         files = {"wide é.png": make_png(1000, 500), "thin.PNG": make_png(1, 900)}
@@ -83,7 +85,7 @@ class Thumbnail(ExampleTest):
 
     def test_a_crash_is_reported_with_its_file_and_backtrace(self):
         err = self.convert_with_fault(13)
-        self.assertRegex(err, r"bad.png: crashed: .*SIGSEGV")
+        self.assertRegex(err, r"bad.png: crashed: .*(SIGSEGV|access violation)")
         self.assert_frame(err, "crash_in_decoder")
 
     def test_a_hang_is_reported_with_its_file_and_backtrace(self):
