@@ -1,11 +1,20 @@
 /* Carrying out a planned start with posix_spawn. */
 #include "libc.h"
-#include "posix.h"
+#include "options.h"
 
 #include <dirent.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#ifndef POSIX_SPAWN_SETSID
+#define POSIX_SPAWN_SETSID 0
+#endif
+#ifndef POSIX_SPAWN_START_SUSPENDED
+#define POSIX_SPAWN_START_SUSPENDED 0
+#endif
 
 /* All of these return an errno. */
 
@@ -58,9 +67,16 @@ static int set_actions(posix_spawn_file_actions_t *actions, const PstLaunch *lau
 
 /* The signals are those of pst_signals_reset(). */
 static int set_attributes(posix_spawnattr_t *attributes, const PstLaunch *launch) {
+    static const PstChildOptions no_options;
+    const PstChildOptions *options = launch->options != NULL ? launch->options : &no_options;
     sigset_t signals;
     sigemptyset(&signals);
     int failure = posix_spawnattr_setsigmask(attributes, &signals);
+    if (options->resets_signals) {
+        sigfillset(&signals);
+        sigdelset(&signals, SIGKILL);
+        sigdelset(&signals, SIGSTOP);
+    }
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGCHLD);
     if (failure == 0)
@@ -70,7 +86,11 @@ static int set_attributes(posix_spawnattr_t *attributes, const PstLaunch *launch
         failure = posix_spawnattr_setpgroup(attributes, launch->group_to_join);
 
     int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
-    if (launch->own_group || launch->group_to_join != 0)
+    if (options->has_priority)
+        flags |= POSIX_SPAWN_START_SUSPENDED;
+    if (options->own_session)
+        flags |= POSIX_SPAWN_SETSID;
+    else if (launch->own_group || launch->group_to_join != 0)
         flags |= POSIX_SPAWN_SETPGROUP;
 #if PST_SPAWN_CLOSES_ALL
     flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
@@ -95,5 +115,33 @@ int pst_launch(const PstLaunch *launch, pid_t *pid) {
         posix_spawnattr_destroy(&attributes);
     }
     posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+static gboolean has_terminal_as_input(const PstLaunch *launch) {
+    int fd = STDIN_FILENO;
+    for (gsize i = launch->n_steps; i-- > 0;)
+        if (launch->steps[i].target == fd)
+            fd = launch->steps[i].source;
+    return isatty(fd);
+}
+
+/* No attribute sets a limit or a user, or makes a terminal the new session's. */
+gboolean pst_launch_attributes_suffice(const PstLaunch *launch) {
+    const PstChildOptions *options = launch->options;
+    return options->user == NULL && options->memory_limit == 0 && options->cpu_seconds == 0 &&
+           (!options->has_priority || POSIX_SPAWN_START_SUSPENDED != 0) &&
+           (!options->own_session || (POSIX_SPAWN_SETSID != 0 && !has_terminal_as_input(launch)));
+}
+
+PstOptionFailure pst_launch_with_attributes(const PstLaunch *launch, pid_t *pid) {
+    PstOptionFailure failure = {PST_OPTION_NONE, pst_launch(launch, pid)};
+    if (failure.number != 0 || !launch->options->has_priority)
+        return failure;
+    if (setpriority(PRIO_PROCESS, (id_t)*pid, launch->options->priority) < 0)
+        failure = (PstOptionFailure){PST_OPTION_PRIORITY, errno};
+    kill(*pid, failure.number == 0 ? SIGCONT : SIGKILL);
+    while (failure.number != 0 && waitpid(*pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
     return failure;
 }

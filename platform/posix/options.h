@@ -47,6 +47,13 @@ PstOptionFailure pst_options_await(PstObject *pipe);
 /* For a failure that names an option. */
 void pst_options_report(const PstChildOptions *options, PstOptionFailure failure, GError **error);
 
+/* ---- launch.c ---- */
+
+/* Whether posix_spawn can give all of the launch's options. That matters on macOS, where the other
+ * way copies the caller. It cannot aim a lifeline before the program runs. */
+gboolean pst_launch_attributes_suffice(const PstLaunch *launch);
+PstOptionFailure pst_launch_with_attributes(const PstLaunch *launch, pid_t *pid);
+
 /* ---- launch_with_options.c ---- */
 
 /* Like pst_launch(). The lifeline is aimed before the program runs, unless it is NULL. */

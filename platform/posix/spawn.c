@@ -123,7 +123,9 @@ static PstOptionFailure launch_once(const PstLaunch *launch, PstChild *child) {
         return (PstOptionFailure){PST_OPTION_NONE, launch_plainly(launch, child)};
     pid_t pid = 0;
     PstOptionFailure failure =
-        pst_launch_with_options(launch, child->kernel_kills ? &child->lifeline : NULL, &pid);
+        !child->kernel_kills && pst_launch_attributes_suffice(launch)
+            ? pst_launch_with_attributes(launch, &pid)
+            : pst_launch_with_options(launch, child->kernel_kills ? &child->lifeline : NULL, &pid);
     if (failure.number == 0)
         pst_child_attach(child, pid);
     return failure;
