@@ -72,9 +72,14 @@ gint64 pst_child_get_cpu_time(PstChild *child) {
 /* The fields of /proc/PID/stat, counted from the one after the name. */
 enum {
     STAT_STATE,
+    STAT_FLAGS = 6,
     STAT_FIRST_FAULTS = 7, /* minor and major ones, each its own and its reaped children's */
     STAT_AFTER_FAULTS = 11,
 };
+
+/* A flag. A spawn returns a moment before the child has left our memory, and it is cleared after.
+ */
+#define HAS_NOT_EXECUTED 0x40
 
 static char *read_proc(pid_t pid, const char *name) {
     char path[64];
@@ -135,7 +140,9 @@ gboolean pst_child_needs_sampling(PstChild *child) {
 
 void pst_child_sample_usage(PstChild *child) {
     char **fields = pst_child_needs_sampling(child) ? read_stat(child->pid) : NULL;
-    guint64 peak = fields != NULL ? read_memory(child->pid, "VmHWM:") : 0;
+    gboolean has_own_memory =
+        fields != NULL && !(g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & HAS_NOT_EXECUTED);
+    guint64 peak = has_own_memory ? read_memory(child->pid, "VmHWM:") : 0;
     if (peak != 0) {
         child->memory.sampled_peak = MAX(child->memory.sampled_peak, peak);
         /* Those of its children do not count as seen, since their memory has not been. */

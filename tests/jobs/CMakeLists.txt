@@ -4,7 +4,7 @@ target_link_libraries(jobs-player PRIVATE PkgConfig::PROCSTART_GLIB)
 
 set(sources fixture.c player.c test-files.c test-limits.c test-output.c test-usage.c)
 if(WIN32)
-    list(APPEND sources test-windows.c)
+    list(APPEND sources console.c test-windows.c)
 else()
     list(APPEND sources test-posix.c test-users.c)
 endif()

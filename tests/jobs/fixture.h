@@ -43,4 +43,11 @@ void expect_output(ProcstartProcess *process, const char *text);
 
 void expect_file(const char *path, const char *text);
 
+/* For a test in which children are asked to end. It may skip the test. */
+#ifdef G_OS_WIN32
+void need_requests(void);
+#else
+#define need_requests() ((void)0)
+#endif
+
 #endif

@@ -25,7 +25,9 @@ static BOOL WINAPI note_request(DWORD event) {
     was_asked = event == CTRL_BREAK_EVENT;
     return TRUE;
 }
-#define CATCH_REQUESTS() SetConsoleCtrlHandler(note_request, TRUE)
+/* A new group ignores Ctrl-C, and Wine takes that to cover Ctrl-Break. */
+#define CATCH_REQUESTS()                                                                           \
+    (SetConsoleCtrlHandler(note_request, TRUE), SetConsoleCtrlHandler(NULL, FALSE))
 #else
 static void note_request(G_GNUC_UNUSED int number) {
     was_asked = TRUE;

@@ -1,17 +1,6 @@
 /* The grace, and the limits on CPU time and on a program's memory. */
 #include "tests/jobs/fixture.h"
 
-#ifdef G_OS_WIN32
-#include <windows.h>
-#endif
-
-static void need_requests(void) {
-#ifdef G_OS_WIN32
-    if (test_is_under("wine") || GetConsoleCP() == 0)
-        SKIP("Ctrl-Break cannot be sent here");
-#endif
-}
-
 static gboolean exists(const char *path) {
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
@@ -44,6 +33,21 @@ TEST(a_child_that_outlasts_its_grace_is_killed) {
         ck_assert(!run(launcher, role, ARGV("catch", "", FOR_EVER, FOR_EVER), &error));
         ASSERT_ERROR(&error, PROCSTART_ERROR_TIME_LIMIT, "time limit");
     }
+}
+
+TEST(the_kill_comes_only_when_the_grace_is_over) {
+    const char *ready = test_tmp_path("ready");
+    g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
+    const gint64 grace = MS(100) * test_slowdown();
+    need_requests();
+    procstart_launcher_set_grace(launcher, grace);
+    g_autoptr(ProcstartProcess) process =
+        start(launcher, AS_TASK, ARGV("catch", "", "create", ready, FOR_EVER));
+    WAIT_UNTIL(exists(ready));
+    gint64 since = g_get_monotonic_time();
+    procstart_process_stop(process, grace);
+    ck_assert_int_ge(g_get_monotonic_time() - since, grace);
+    ck_assert_int_eq(procstart_process_get_signal(process), 9);
 }
 
 TEST(a_cancelled_pool_gives_its_items_their_grace) {

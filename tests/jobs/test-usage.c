@@ -50,7 +50,8 @@ TEST(usage_is_the_childs_own_however_it_ends) {
                 continue; /* it has only what was sampled */
             ck_assert_int_ge(time, MS(90));
             ck_assert_uint_ge(peak, has_plain_memory() ? MIB(15) : 1);
-            ck_assert(peak < MIB(48) || !has_plain_memory());
+            ck_assert_msg(peak < MIB(48) || !has_plain_memory(), "Role %d, killed %d: %d MiB", role,
+                          is_killed, (int)(peak >> 20));
         }
     }
     g_free(ballast);
