@@ -66,7 +66,8 @@ static guint8 *put_bytes(guint8 *at, gsize room, GBytes *bytes) {
     if (data == NULL || size > room || size >= PST_LONG_RUN)
         return NULL;
     at += pst_cbor_put_head(at, PST_CBOR_BYTES, size);
-    return (guint8 *)memcpy(at, data, size) + size;
+    pst_copy_run(at, data, size);
+    return at + size;
 }
 
 /* There is room for MAX_HEADS bytes at last. */
@@ -187,8 +188,9 @@ static const guint8 *get_bytes(const guint8 *at, gsize left, guint8 *value) {
     guint8 *copy = g_try_malloc(size + 1);
     if (copy == NULL)
         return NULL;
+    pst_copy_run(copy, at + used, size);
     copy[size] = '\0'; /* as the walk leaves it */
-    pst_store_pointer(value, g_bytes_new_take(memcpy(copy, at + used, size), size));
+    pst_store_pointer(value, g_bytes_new_take(copy, size));
     return at + used + size;
 }
 
