@@ -42,6 +42,6 @@ static void code_records() {
 }
 
 int main(int argc, char **argv) {
-    static const Case cases[] = {{"codec", code_records, nullptr, nullptr}, {}};
+    static const Case cases[] = {{"codec", code_records, nullptr, nullptr, 0}, {}};
     return bench_main(argc, argv, cases, nullptr);
 }

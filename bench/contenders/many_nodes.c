@@ -211,9 +211,9 @@ static double measure_map(void) {
 
 int main(int argc, char **argv) {
     static const Case cases[] = {
-        {"quick", NULL, start_pool, measure_map},
-        {"slow", NULL, start_slow_pool, measure_map},
-        {NULL, NULL, NULL, NULL},
+        {"quick", .prepare = start_pool, .measure = measure_map},
+        {"slow", .prepare = start_slow_pool, .measure = measure_map},
+        {0},
     };
     procstart_init(argc, argv);
     return bench_main(argc, argv, cases, NULL);
