@@ -16,6 +16,7 @@ static const char *const local_tests[] = {
     "each_item_of_a_map_gets_and_gives_its_own_objects_even_from_a_recycled_worker",
     "objects_stay_with_their_items_when_a_crash_moves_them_to_another_worker",
     "neither_pool_nor_worker_keeps_an_items_objects",
+    "a_block_is_given_up_when_large_arguments_stop",
     NULL,
 };
 
@@ -49,9 +50,9 @@ ProcstartPool *__wrap_procstart_pool_new(const ProcstartLauncher *launcher, guin
     pst_cluster_free(cluster);
     if (!has_nodes || n_workers > PST_MAX_WORKERS)
         return __real_procstart_pool_new(launcher, n_workers);
-    if (g_strv_contains(local_tests, tcase_name()))
+    if (g_strv_contains(local_tests, test_get_name()))
         SKIP("it is about a pool on one machine");
-    if (g_str_has_prefix(tcase_name(), "a_million_items") && g_getenv("TEST_SLOW") == NULL)
+    if (g_str_has_prefix(test_get_name(), "a_million_items") && g_getenv("TEST_SLOW") == NULL)
         SKIP("it is slow across nodes, and runs with scripts/test --slow");
 
     ProcstartPool *pool = __real_procstart_pool_new(launcher, 0);

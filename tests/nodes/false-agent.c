@@ -78,7 +78,7 @@ static char *take_text(void) {
 static void say_arbitrary_news(guint worker) {
     PstDeathNotice death = {.pid = take_number()};
     death.exit_kind = (guint32)take_number();
-    death.exit_value = (gint32)(take_number() + take_byte() % 2);
+    death.exit_value = (gint32)take_number();
     death.reason = take_byte() % 9;
     death.backtrace = take_text();
     death.cause = take_text();

@@ -40,6 +40,10 @@ gboolean test_wants_init(int argc, char **argv) {
     return !entry || entry->kind != TEST_KIND_BARE_SCENARIO;
 }
 
+const char *test_get_name(void) {
+    return current != NULL ? current->name : "";
+}
+
 START_TEST(run_current) {
     test_os_enter_test();
     test_watch_log();

@@ -41,6 +41,9 @@ G_BEGIN_DECLS
 /* Ends the test or scenario as skipped. It takes the reason as printf does. */
 #define SKIP(...) ck_abort_msg(TEST_SKIP_MARK_ __VA_ARGS__)
 
+/* That of the running test, or "" in a scenario or a spawned child. */
+const char *test_get_name(void);
+
 /* What procstart_init() returned. */
 extern ProcstartOwner *test_owner;
 
