@@ -10,8 +10,8 @@ def choose_lines() -> list[tuple[str, str, dict[str, str]]]:
     """A row's name, its words, and the words for each of its contenders that is shown."""
     glib, python = f"GLib {package_version('glib-2.0')}", f"Python {platform.python_version()}"
     starters = {
-        "g_spawn_sync, descriptors left open": f"{glib}, leaving descriptors open,",
-        "g_spawn_sync": "closing them, as procstart does,",
+        "g_spawn_sync, descriptors left open": f"{glib} with descriptors left open",
+        "g_spawn_sync": "GLib closing them as procstart does",
         "libuv": f"libuv {package_version('libuv')}",
     }
     callers = {"small parent's fork, pipe, waitpid": "a bare `fork`", "Python, fork server": python}

@@ -116,7 +116,8 @@ def package_version(package: str) -> str:
     script = 'dpkg-query -W -f \\${Version} "lib$0-dev" || pkg-config --modversion "$1"'
     names = {"glib-2.0": "glib2.0", "libuv": "uv1", "libzmq": "zmq3"}
     command = ["sh", "-c", script, names.get(package, package), package]
-    return subprocess.run(command, capture_output=True, text=True).stdout.strip().split("-")[0]
+    version = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    return re.split("[-+]", version)[0]
 
 
 def machine() -> str:
