@@ -18,8 +18,14 @@ gboolean pst_rank_is_interrupt(int signal_number);
 /* Ends this process with that code after so many microseconds, whatever it is doing then. */
 void pst_rank_exit_later(gint64 delay, int code);
 
-/* Like pst_wait(), but a short timeout is not rounded up to a millisecond. */
-void pst_rank_nap(PstWaitItem *items, gsize n, gint64 timeout);
+/* Like pst_wait(), but the timeout, which must not be negative, is not rounded up to a millisecond.
+ * It also ends, with TRUE, when a watched socket can be read. */
+gboolean pst_rank_nap(PstWaitItem *items, gsize n, gint64 timeout);
+
+/* Watches the network connections that this process has now, unless they are many. They are MPI's,
+ * and are never read, written or kept open. */
+void pst_rank_watch_sockets(void);
+void pst_rank_forget_sockets(void);
 
 /* Allows this process and its later children that many more descriptors, as far as it may. */
 void pst_rank_allow_more_descriptors(guint n);

@@ -28,7 +28,7 @@ struct PstPost {
     GQueue busy;   /* the routes that have transfers */
     PstPostReceiver receiver;
     gpointer data;
-    gboolean has_moved;
+    PstTraffic traffic;
 };
 
 PstPost *pst_post_new(guint n_ranks, PstPostReceiver receiver, gpointer data) {
@@ -111,7 +111,10 @@ static gboolean take_finished(PstPost *post, GQueue *queue, PstPacket **packet) 
         return FALSE;
 
     *packet = transfer->packet;
-    post->has_moved |= *packet != NULL && pst_packet_get_header(*packet).kind != PST_PACKET_PULSE;
+    if (*packet != NULL && pst_packet_get_header(*packet).kind != PST_PACKET_PULSE) {
+        post->traffic.has_moved = TRUE;
+        post->traffic.n_bytes += (*packet)->size;
+    }
     g_queue_unlink(queue, &transfer->node);
     g_free(transfer);
     return TRUE;
@@ -120,8 +123,10 @@ static gboolean take_finished(PstPost *post, GQueue *queue, PstPacket **packet) 
 static void advance_route(PstPost *post, Route *route) {
     guint rank = (guint)(route - post->routes);
     PstPacket *packet = NULL;
-    while (take_finished(post, &route->receives, &packet))
+    while (take_finished(post, &route->receives, &packet)) {
+        post->traffic.has_received = TRUE;
         post->receiver(post->data, rank, packet);
+    }
     while (take_finished(post, &route->sends, &packet)) {
         if (packet == NULL)
             post->receiver(post->data, rank, NULL);
@@ -133,14 +138,23 @@ static void advance_route(PstPost *post, Route *route) {
     }
 }
 
-gboolean pst_post_advance(PstPost *post) {
-    post->has_moved = FALSE;
-    /* A probe looks before it reads from the network, so one miss says nothing. */
-    for (int i = 0, n_misses = 0; i < MAX_PROBES && n_misses < 2; i++)
-        n_misses += !probe(post);
+static void advance_routes(PstPost *post) {
     for (GList *node = post->busy.head, *next; node != NULL; node = next) {
         next = node->next;
         advance_route(post, node->data);
     }
-    return post->has_moved;
+}
+
+PstTraffic pst_post_advance(PstPost *post, gboolean may_have_mail) {
+    post->traffic = (PstTraffic){.n_bytes = 0};
+    if (!may_have_mail)
+        advance_routes(post);
+    if (!may_have_mail && post->busy.length == 0)
+        return post->traffic;
+
+    /* A probe looks before it reads from the network, so a first miss says nothing. */
+    for (int i = 0; i < MAX_PROBES && (probe(post) || i == 0); i++)
+        continue;
+    advance_routes(post);
+    return post->traffic;
 }

@@ -22,7 +22,15 @@ void pst_post_tell(PstPost *post, guint rank, PstPacketHeader header);
 
 gboolean pst_post_is_sending(const PstPost *post, guint rank);
 
-/* Lets MPI work, and calls the receiver. TRUE if data or credit has moved, so more may follow. */
-gboolean pst_post_advance(PstPost *post);
+/* The transfers that one call has finished. */
+typedef struct {
+    gboolean has_received;
+    gboolean has_moved; /* anything but pulses, in either direction */
+    gsize n_bytes;      /* of data */
+} PstTraffic;
+
+/* Lets MPI work, and calls the receiver. If the caller has reason to think that nothing has come,
+ * and no transfer is left, that saves the system calls of looking. */
+PstTraffic pst_post_advance(PstPost *post, gboolean may_have_mail);
 
 #endif

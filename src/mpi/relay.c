@@ -1,15 +1,6 @@
-/* Giving packets to their streams, and pacing the loop.
- *
- * MPI has nothing to sleep on: its blocking calls spin. So the loop polls. It spins just after
- * something has moved, and then naps for a fixed share of the time since, so that a packet waits
- * little compared with the pause that came before it. */
+/* Giving packets to their streams, keeping the heartbeat, and the loop around both. */
 #include "relay.h"
 
-#include "platform/rank.h"
-
-#define SPIN_TIME 200
-#define NAP_DIVISOR 32
-#define LONGEST_NAP PST_MILLISECONDS(10)
 #define RUN_TIME PST_MILLISECONDS(2)
 #define PULSES_PER_TIMEOUT 8
 
@@ -145,16 +136,12 @@ char *pst_relay_describe_loss(const PstRelay *relay, guint rank) {
 void pst_relay_init(PstRelay *relay, const PstRoll *roll, PstRelayListener listener,
                     gpointer data) {
     gint64 now = g_get_monotonic_time();
-    *relay = (PstRelay){.roll = roll, .listener = listener, .data = data, .active_at = now};
+    *relay = (PstRelay){.roll = roll, .listener = listener, .data = data, .naps.active_at = now};
     relay->post = pst_post_new(roll->world.size, receive, relay);
     relay->partners = g_new0(PstPartner, roll->world.size);
     relay->streams = g_hash_table_new(NULL, NULL);
     for (guint rank = get_first_partner(relay); rank < get_end_of_partners(relay); rank++)
         pst_countdown_start(&relay->partners[rank].silence, roll->timeout, now);
-}
-
-static gint64 choose_nap(gint64 idle_time) {
-    return idle_time < SPIN_TIME ? 0 : MIN(idle_time / NAP_DIVISOR, LONGEST_NAP);
 }
 
 /* Says whether the object is ready. */
@@ -163,17 +150,7 @@ static gboolean wait_for_links(PstRelay *relay, PstObject *object, gint64 now) {
     pst_wait_set_init(&set);
     pst_wait_set_read(&set, object);
     pst_monitor_prepare(&relay->monitor, &set);
-    gint64 nap = set.deadline > now ? choose_nap(now - relay->active_at) : 0;
-    if (nap == 0)
-        g_thread_yield(); /* whoever is to answer may be waiting for this CPU */
-    pst_rank_nap(set.items, set.n, nap);
-    for (gsize i = 0; i < set.n; i++)
-        if (set.items[i].fired)
-            pst_wait_set_mark(&set, set.items[i].object);
-
-    now = g_get_monotonic_time();
-    if (set.n_fired > 0)
-        relay->active_at = now;
+    pst_naps_take(&relay->naps, &set, now);
     pst_monitor_collect(&relay->monitor, &set, now);
     gboolean is_ready = pst_wait_set_fired(&set, object);
     pst_wait_set_clear(&set);
@@ -186,11 +163,10 @@ void pst_relay_run(PstRelay *relay, PstObject *object) {
     for (gboolean is_ready = FALSE; !is_ready && now < end;) {
         is_ready = wait_for_links(relay, object, now);
         advance_ready_streams(relay);
-        gboolean has_moved = pst_post_advance(relay->post);
+        PstTraffic traffic = pst_post_advance(relay->post, pst_naps_may_have_mail(&relay->naps));
         advance_ready_streams(relay);
         now = g_get_monotonic_time();
-        if (has_moved)
-            relay->active_at = now;
+        pst_naps_learn(&relay->naps, traffic, now);
     }
     if (now >= relay->next_pulse)
         send_pulses(relay, now);

@@ -3,6 +3,7 @@
 #ifndef PST_MPI_RELAY_H
 #define PST_MPI_RELAY_H
 
+#include "naps.h"
 #include "roll.h"
 #include "src/loop/countdown.h"
 #include "stream.h"
@@ -26,7 +27,7 @@ typedef struct {
     PstMonitor monitor;
     PstRelayListener listener;
     gpointer data;
-    gint64 active_at;
+    PstNaps naps;
     gint64 next_pulse;
     gint64 next_silence_check;
 } PstRelay;

@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
         return 1;
     post = pst_post_new(world.size, receive, NULL);
     for (gint64 end = g_get_monotonic_time() + LIFETIME; g_get_monotonic_time() < end;) {
-        if (!pst_post_advance(post))
+        if (!pst_post_advance(post, TRUE).has_moved)
             g_usleep(1000);
         if (stream != 0)
             misbehave(how);
