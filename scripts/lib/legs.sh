@@ -275,6 +275,7 @@ leg_packaging() {
     need abigail-tools dpkg-dev file git
     targets=(procstart procstart_static procstart-host)
     compile_native
+    if ninja -C "$folder" -t query procstart-mpi &>/dev/null; then build "$folder" procstart-mpi; fi
     check -L packaging
 }
 
