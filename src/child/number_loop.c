@@ -40,7 +40,8 @@ run_loop(PstWorkerMemory *memory, PstWorkerPosition *position, const PstNumberTa
     const guint8 *request = memory->requests + position->request_offset % PST_RING_SIZE;
     guint8 *record = memory->results + position->result_offset % PST_RING_SIZE;
     PstItemProgress progress = PST_ITEM_CLAIMED;
-    while (pst_record_get_header(request) == header &&
+    while (pst_word_load(&memory->notify_at) == notify_at &&
+           pst_record_get_header(request) == header &&
            pst_number_record_get(arg, request, runner->arg)) {
         if (!pst_runner_invoke(runner, failure) || pst_word_load(&memory->claim) != claim) {
             progress = PST_ITEM_RUN;
@@ -50,9 +51,9 @@ run_loop(PstWorkerMemory *memory, PstWorkerPosition *position, const PstNumberTa
         published += (guint32)result.length << PST_ITEM_BITS | 1;
         pst_word_release(&memory->published, published);
         pst_store_bits(runner->result, result.width, 0);
-        if (claim == last_claim || pst_word_load(&memory->notify_at) != notify_at ||
-            pst_word_load(&memory->max_memory) != 0 ||
+        if (claim == last_claim || pst_word_load(&memory->max_memory) != 0 ||
             !pst_word_replace(&memory->claim, claim, claim + 1)) {
+            pst_word_store(&memory->published, published); /* the barrier that a claim would be */
             progress = PST_ITEM_PUBLISHED;
             break;
         }

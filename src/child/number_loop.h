@@ -36,7 +36,8 @@ typedef enum {
     PST_ITEM_PUBLISHED,
 } PstItemProgress;
 
-/* Begins with the item that has just been claimed. */
+/* Begins with the item that has just been claimed. The caller must then notify the parent if it
+ * asks. */
 PstItemProgress pst_number_loop_run(PstWorkerMemory *memory, PstWorkerPosition *position,
                                     const PstNumberTask *task, GError **failure);
 

@@ -142,25 +142,19 @@ static void publish(Worker *worker, guint8 *record, gsize size) {
         pst_ring_put(memory->results, worker->at.result_offset, record, length);
     }
     worker->at.result_offset += length;
-    pst_word_release(&memory->published,
-                     pst_published_make(worker->at.next, worker->at.result_offset));
+    pst_word_store(&memory->published,
+                   pst_published_make(worker->at.next, worker->at.result_offset));
 }
 
-/* The look may overtake the publishing before it, and so miss a request that crosses with that. The
- * parent looks at a worker with more items at every tick, and confirm_results() covers the last. */
-PST_ALWAYS_INLINE static inline void notify_if_asked(Worker *worker) {
+/* Each side changes its word, passes a barrier, and looks at the other's. So either the parent sees
+ * the results, or this sees its wish. */
+PST_ALWAYS_INLINE static inline void notify_if_asked(Worker *worker, guint32 n_published) {
     PstWorkerMemory *memory = worker->memory;
     guint32 notify_at = pst_word_load(&memory->notify_at);
-    if (pst_notify_is_due(notify_at, worker->at.next)) {
+    if (pst_notify_is_due(notify_at, n_published)) {
         pst_word_replace(&memory->notify_at, notify_at, PST_NOTIFY_NEVER);
         tell_parent(worker, PST_FRAME_WAKE);
     }
-}
-
-static void confirm_results(Worker *worker) {
-    pst_word_store(&worker->memory->published,
-                   pst_published_make(worker->at.next, worker->at.result_offset));
-    notify_if_asked(worker);
 }
 
 static gboolean has_large_argument(Worker *worker) {
@@ -279,7 +273,7 @@ static void run_item(Worker *worker) {
         pst_runner_reset(runner, &source);
     if (came_out_of_line)
         pst_frame_clear(&worker->out_of_line);
-    notify_if_asked(worker);
+    notify_if_asked(worker, worker->at.next);
     if (record.heap || size == PST_OUT_OF_LINE)
         pst_encoded_clear(&record);
 }
@@ -289,8 +283,6 @@ static gboolean run_numbers(Worker *worker) {
     const PstNumberTask *task = worker->numbers;
     GError *failure = NULL;
     PstItemProgress progress = pst_number_loop_run(worker->memory, &worker->at, task, &failure);
-    if (progress == PST_ITEM_CLAIMED)
-        return FALSE;
     if (progress == PST_ITEM_RUN) {
         guint8 record[PST_MAX_NUMBER_RECORD];
         gsize size = failure == NULL ? put_number(task, record) : PST_OUT_OF_LINE;
@@ -299,8 +291,8 @@ static gboolean run_numbers(Worker *worker) {
         publish(worker, record, size);
         pst_runner_reset(task->runner, NULL);
     }
-    notify_if_asked(worker);
-    return TRUE;
+    notify_if_asked(worker, worker->at.next - (progress == PST_ITEM_CLAIMED));
+    return progress != PST_ITEM_CLAIMED;
 }
 
 static void retire_if_too_large(Worker *worker, guint32 max_units) {
@@ -362,7 +354,6 @@ void pst_worker_main(PstParent *parent) {
 
     for (;;) {
         run_items(&worker);
-        confirm_results(&worker);
         spin_for_items(&worker);
         sleep_until(&worker, has_items);
     }

@@ -31,7 +31,7 @@ static void leave_after_cancellation(gpointer data) {
 
 static void spin_if_worthwhile(ProcstartPool *pool, const PstJob *job, gint64 deadline) {
     Spin spin = {.pool = pool, .deadline = deadline};
-    if (deadline <= pst_pool_get_context(pool)->now ||
+    if ((deadline != PST_NEVER && deadline <= g_get_monotonic_time()) ||
         !pst_scheduler_watch(&pool->scheduler, job, &spin.watch))
         return;
     pst_object_ref(spin.watch.memory);
