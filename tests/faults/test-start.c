@@ -41,7 +41,7 @@ SWEEP(one_of_many_calls_survives_each_fault) {
         g_autoptr(GBytes) back = NULL;
         EXPECT(procstart_call(NULL, mirror, &sent, &back, NULL));
     }
-    gboolean ok = call_mirror(NULL, 10, error) && call_mirror(NULL, 10, error);
+    gboolean ok = call_mirror(NULL, 10, error) && call_mirror(NULL, 20, error);
     umask(umask(0) ^ S_IXOTH);
     return ok;
 }
