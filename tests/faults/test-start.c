@@ -32,11 +32,9 @@ SWEEP(a_call_with_a_large_value_survives_each_fault) {
 }
 
 /* The fork server keeps a spare child for so many. A new umask then has that server replaced. */
-SWEEP(one_of_many_calls_survives_each_fault) {
+static gboolean make_many_calls(GError **error) {
     g_autoptr(GBytes) sent = new_pattern(1);
 
-    if (procstart_get_method() != PROCSTART_METHOD_FORKSERVER)
-        return call_mirror(NULL, 1, error);
     for (int i = 0; i < 9; i++) {
         g_autoptr(GBytes) back = NULL;
         EXPECT(procstart_call(NULL, mirror, &sent, &back, NULL));
@@ -44,6 +42,12 @@ SWEEP(one_of_many_calls_survives_each_fault) {
     gboolean ok = call_mirror(NULL, 10, error) && call_mirror(NULL, 20, error);
     umask(umask(0) ^ S_IXOTH);
     return ok;
+}
+
+TEST_WITH_TIMEOUT(one_of_many_calls_survives_each_fault, SWEEP_SECONDS) {
+    if (procstart_get_method() != PROCSTART_METHOD_FORKSERVER)
+        SKIP("only the fork server treats a later call differently");
+    sweep(make_many_calls, N_LANES);
 }
 
 SWEEP(a_call_with_a_memory_limit_survives_each_fault) {
