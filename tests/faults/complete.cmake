@@ -19,7 +19,7 @@ set(excused
     # It is called with every signal blocked, for a child that has failed its exec or been killed.
     waitpid
     # They follow a look that has shown the child to be there, or its want of a terminal is no failure.
-    wait4 clock_getcpuclockid clock_gettime getrusage getgrouplist sigismember ioctl
+    wait4 clock_getcpuclockid clock_gettime getrusage getgrouplist sigismember ioctl isatty
     # Its child cannot return from a wrapper.
     vfork
     # Its failure is the application's, and stays on the stream.
