@@ -2,6 +2,7 @@
  * news. It has one thread, and never blocks but in its one wait. */
 #include "agent.h"
 
+#include "agent_room.h"
 #include "entry.h"
 #include "exit.h"
 #include "platform/self.h"
@@ -17,6 +18,7 @@ typedef struct {
     GQueue unstarted;
     PstMonitor monitor;
     PstOrder unfinished; /* its value is still to come, if it is out of line */
+    PstRoom room;
     gint64 pulse_at;
 } Loop;
 
@@ -87,6 +89,9 @@ static gboolean take_frame(Loop *loop, PstFrame *frame) {
         return FALSE;
     else if (!loop->unfinished.is_out_of_line)
         finish_order(loop, NULL);
+    else
+        loop->agent.pool.inbox.room =
+            pst_room_lend(&loop->room, loop->unfinished.value_size + PST_FRAME_ALIGNMENT);
     return TRUE;
 }
 
@@ -149,6 +154,7 @@ static gboolean run_round(Loop *loop, GError **error) {
     pst_monitor_prepare(&loop->monitor, &set);
     gboolean has_frame = pst_inbox_has_frame(&pool->inbox);
     pst_wait_set_wake_by(&set, has_frame || can_start_worker(loop) ? 0 : loop->pulse_at);
+    pst_wait_set_wake_by(&set, pst_room_tidy(&loop->room, g_get_monotonic_time()));
     pst_wait_set_wait(&set);
 
     gboolean goes_on =

@@ -8,6 +8,7 @@
 #ifndef PST_CHILD_AGENT_H
 #define PST_CHILD_AGENT_H
 
+#include "agent_backlog.h"
 #include "parent.h"
 #include "src/loop/monitor.h"
 #include "src/pool/nodes/messages.h"
@@ -34,9 +35,8 @@ typedef struct {
 
     /* The rest is private. */
     gboolean is_leaving;
-    guint n_outstanding;
-    guint64 n_bytes_refused;  /* of items that never reached it, which the pool's offsets count */
-    gboolean is_told_running; /* the pool knows that the first of them has begun */
+    PstBacklog backlog;
+    gboolean is_told_running; /* the pool knows that its first item has begun */
     gint64 look_at;
 } PstAgentWorker;
 

@@ -39,7 +39,7 @@ static void add_news(PstAgentWorker *worker, PstNews news) {
 
 /* The pool may have sent more items meanwhile, which are dropped here. */
 static void tell_what_is_kept(PstAgentWorker *worker) {
-    add_news(worker, (PstNews){.kind = PST_EVENT_REVOKED, .count = worker->n_outstanding});
+    add_news(worker, (PstNews){.kind = PST_EVENT_REVOKED, .count = worker->backlog.n_given});
 }
 
 /* What keeps a task from starting, such as a missing library, is the fault of this node. */
@@ -65,14 +65,14 @@ static void tell_results(PstAgentWorker *worker, const PstEvent *event) {
     GBytes *records = g_bytes_new_static(event->records, event->size);
     add_news(worker, (PstNews){.kind = event->kind, .count = event->count, .records = records});
     g_bytes_unref(records);
-    worker->n_outstanding -= event->count;
+    pst_backlog_finish(&worker->backlog, event->count);
     wait_for_next_item(worker);
 }
 
 static void tell_answer(PstAgentWorker *worker, PstEvent *event) {
     add_news(worker, (PstNews){.kind = event->kind, .has_frame = TRUE});
     add_frame(worker->agent, &event->frame);
-    worker->n_outstanding--;
+    pst_backlog_finish(&worker->backlog, 1);
     wait_for_next_item(worker);
 }
 
@@ -84,6 +84,7 @@ static void tell_end(PstAgentWorker *worker, PstEvent *event) {
     if (has_frame)
         add_frame(worker->agent, &event->frame);
     worker->transport->methods->free(worker->transport);
+    pst_backlog_keep(&worker->backlog, 0);
     worker->transport = NULL;
     worker->has_ended = TRUE;
 }
@@ -100,7 +101,7 @@ static void tell_event(PstAgentWorker *worker, PstEvent *event) {
         tell_answer(worker, event);
         break;
     case PST_EVENT_REVOKED:
-        worker->n_outstanding = event->count;
+        pst_backlog_keep(&worker->backlog, event->count);
         tell_what_is_kept(worker);
         break;
     case PST_EVENT_LEAVING:
@@ -115,14 +116,33 @@ static void tell_event(PstAgentWorker *worker, PstEvent *event) {
     }
 }
 
-/* What an item has logged comes before its result. */
+/* value is for the one item that waits, or NULL. Returns whether the worker got any. */
+static gboolean feed(PstAgentWorker *worker, PstOutOfLine *value) {
+    PstTransport *transport = worker->transport;
+    guint n_before = worker->backlog.n_given;
+    for (PstItems items; pst_backlog_take(&worker->backlog, &items);) {
+        items.out_of_line = value;
+        transport->methods->give(transport, &items);
+    }
+    if (worker->backlog.n_given == n_before)
+        return FALSE;
+    if (n_before == 0)
+        wait_for_next_item(worker);
+    transport->methods->send(transport);
+    return TRUE;
+}
+
+/* What an item has logged comes before its result. The worker is fed only once no event is left,
+ * since one may say that it takes no more. */
 static void tell_events(PstAgentWorker *worker) {
     PstEvent event;
-    while (!worker->has_ended &&
-           worker->transport->methods->collect(worker->transport, PST_MAX_OUTSTANDING, &event)) {
-        pst_agent_forward_logs(worker->agent);
-        tell_event(worker, &event);
-    }
+    do {
+        while (!worker->has_ended && worker->transport->methods->collect(
+                                         worker->transport, PST_MAX_OUTSTANDING, &event)) {
+            pst_agent_forward_logs(worker->agent);
+            tell_event(worker, &event);
+        }
+    } while (!worker->has_ended && !worker->is_leaving && feed(worker, NULL));
 }
 
 /* ---- the agent's calls ---- */
@@ -136,20 +156,15 @@ void pst_agent_worker_start(PstAgentWorker *worker) {
 static void refuse(PstAgentWorker *worker, const GError *failure) {
     add_news(worker, (PstNews){.kind = PST_EVENT_ANSWER, .has_frame = TRUE});
     pst_failure_add(&worker->agent->pool.outbox, PST_STAGE_DECODING_ARGUMENT, failure);
-    worker->n_bytes_refused += PST_RECORD_HEADER;
 }
 
 static void give(PstAgentWorker *worker, const PstOrder *order, PstFrame *value) {
-    gsize size;
-    const guint8 *records = g_bytes_get_data(order->records, &size);
-    PstItems items = {order->count, records, (guint)size, order->offset - worker->n_bytes_refused,
-                      value != NULL ? pst_out_of_line_adopt(value) : NULL};
-    if (worker->n_outstanding == 0)
-        wait_for_next_item(worker);
-    worker->n_outstanding += order->count;
-    worker->transport->methods->give(worker->transport, &items);
-    worker->transport->methods->send(worker->transport);
-    pst_out_of_line_unref(items.out_of_line);
+    pst_backlog_add(&worker->backlog, order->records, order->count);
+    if (value == NULL)
+        return;
+    PstOutOfLine *argument = pst_out_of_line_adopt(value);
+    feed(worker, argument);
+    pst_out_of_line_unref(argument);
 }
 
 void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstFrame *value) {
@@ -175,7 +190,7 @@ static gboolean has_cpu_limit(const PstAgentWorker *worker) {
 
 /* The pool keeps the limits, and for that must know when an item has begun. */
 static gboolean needs_look(const PstAgentWorker *worker) {
-    return !worker->has_ended && !worker->is_leaving && worker->n_outstanding > 0 &&
+    return !worker->has_ended && !worker->is_leaving && worker->backlog.n_given > 0 &&
            (!worker->is_told_running || has_cpu_limit(worker));
 }
 
@@ -196,7 +211,7 @@ void pst_agent_worker_advance(PstAgentWorker *worker, const PstWaitSet *fired, g
 
 /* A slow worker's results go one by one, and a fast one's in time for the pool to refill it. */
 void pst_agent_worker_prepare(PstAgentWorker *worker, PstWaitSet *set) {
-    guint n = worker->n_outstanding;
+    guint n = worker->backlog.n_given;
     guint n_awaited = worker->is_told_running ? MIN(n, 1) : (guint)pst_fair_share(n, 2);
     worker->transport->methods->prepare(worker->transport, n_awaited, set);
     if (needs_look(worker))

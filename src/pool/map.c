@@ -9,6 +9,9 @@
 /* The window of bytes, for each worker. */
 #define WINDOW_WEIGHT ((guint64)512 << 10)
 
+/* This thread could not keep the backlogs of more workers filled. */
+#define MAX_BACKLOGS 16
+
 typedef struct {
     gsize first;
     gsize count;
@@ -111,7 +114,10 @@ static guint64 encode_chunk(Map *map, GError **error) {
 
 static gboolean window_has_room(const Map *map, gsize n_live, guint64 weight) {
     gsize n_workers = pst_pool_get_size(map->series.pool);
-    gboolean is_small = n_live < n_workers * PST_WINDOW_ITEMS && weight < n_workers * WINDOW_WEIGHT;
+    gsize n_backlogs =
+        MIN(n_workers, MAX_BACKLOGS) * pst_pool_get_context(map->series.pool)->transport->backlog;
+    gboolean is_small =
+        n_live < (n_workers + n_backlogs) * PST_WINDOW_ITEMS && weight < n_workers * WINDOW_WEIGHT;
     return map->n_encoded < map->n && (n_live <= n_workers || is_small);
 }
 

@@ -27,7 +27,8 @@ gint64 pst_pace_get_look_interval(guint n_busy) {
 }
 
 void pst_pace_resume(PstPace *pace, gint64 now) {
-    *pace = (PstPace){.depth = pace->depth, .progress_at = now, .sample_began_at = now};
+    *pace = (PstPace){
+        .depth = pace->depth, .backlog = pace->backlog, .progress_at = now, .sample_began_at = now};
 }
 
 void pst_pace_update(PstPace *pace, guint n_finished, guint n_outstanding, gint64 now,
@@ -49,7 +50,7 @@ void pst_pace_update(PstPace *pace, guint n_finished, guint n_outstanding, gint6
     else
         depth = MAX(pace->n_in_sample * PERIODS_HELD * (guint64)period / (guint64)elapsed,
                     MAX(depth / MAX_FALL, MIN_DEPTH));
-    pace->depth = (guint)MIN(depth, PST_MAX_OUTSTANDING);
+    pace->depth = (guint)MIN(depth, (1 + (guint64)pace->backlog) * PST_MAX_OUTSTANDING);
 
     if (elapsed >= period) {
         pace->sample_began_at = now;

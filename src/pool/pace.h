@@ -13,6 +13,7 @@
 
 typedef struct {
     guint depth;        /* how many items it may have outstanding */
+    guint backlog;      /* as in its transport */
     gint64 progress_at; /* when it last finished an item, or got one while it was idle */
     gint64 sample_began_at;
     guint64 n_in_sample;

@@ -241,9 +241,16 @@ static gboolean should_be_dismissed(const PstRoster *roster, const PstSlot *slot
            (!roster->wants_workers || is_surplus(roster, slot) || pst_worker_is_worn_out(worker));
 }
 
+/* The failure of one that nobody wants must not be taken for that of the slot's next start. */
+static gboolean is_starting_or_failing_to(const PstWorker *worker) {
+    return worker->state == PST_WORKER_STARTING ||
+           (worker->state == PST_WORKER_LEAVING && worker->ready_at == 0 &&
+            worker->end != PST_END_CANCELLED);
+}
+
 void pst_roster_update(PstRoster *roster, PstSlot *slot) {
     PstWorker *worker = &slot->worker;
-    if (is_surplus(roster, slot) && worker->state == PST_WORKER_STARTING)
+    if (is_surplus(roster, slot) && is_starting_or_failing_to(worker))
         pst_worker_cancel(worker);
     else if (is_surplus(roster, slot))
         pst_worker_revoke(worker, 0);

@@ -50,8 +50,6 @@ static ProcstartFuture *future_new(ProcstartPool *pool, const ProcstartTask *tas
     guint size = encode(pool, task, arg, record, &out_of_line, error);
     if (size == 0)
         return NULL;
-    if (out_of_line != NULL)
-        end_loan_unless_worker_waits(pool, out_of_line);
 
     ProcstartFuture *future =
         g_malloc(offsetof(ProcstartFuture, record) + MAX(size, PST_FUTURE_MIN_ROOM));
@@ -151,6 +149,8 @@ ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool, const Procstart
                                             const void *arg, GError **error) {
     g_return_val_if_fail(pool != NULL && task != NULL && pst_task_takes(task, arg), NULL);
     ProcstartFuture *future = future_new(pool, task, arg, error);
+    if (future != NULL && future->out_of_line != NULL)
+        end_loan_unless_worker_waits(pool, future->out_of_line);
     if (future == NULL || !enter_and_enqueue(future, error))
         return NULL;
     if (g_atomic_int_add(&pool->futures.n_held, 1) == 0)
@@ -165,18 +165,39 @@ ProcstartFuture *procstart_pool_submit_full(ProcstartPool *pool, const Procstart
 
 /* ---- calling ---- */
 
-static void wait_until_finished(gpointer future) {
-    pst_future_wait(future, PST_NEVER);
+/* The caller waits, so a large argument stays on loan and is not copied first. */
+typedef struct {
+    ProcstartFuture *future;
+    PstOutOfLine *argument; /* a reference, or NULL */
+} Call;
+
+static void wait_until_finished(gpointer call) {
+    pst_future_wait(((Call *)call)->future, PST_NEVER);
+}
+
+static void finish_call(Call *call) {
+    if (call->argument != NULL)
+        pst_out_of_line_forget_loan(call->argument);
+    pst_out_of_line_unref(call->argument);
+    pst_pool_leave(call->future->pool);
 }
 
 static void stop_after_cancellation(gpointer data) {
-    ProcstartFuture *future = data;
-    ProcstartPool *pool = future->pool;
-    pst_driver_enter(&pool->driver, NULL);
-    pst_future_abort(future);
-    pst_pool_leave(pool);
-    pst_future_clear_outcome(future);
-    g_free(future);
+    Call *call = data;
+    pst_driver_enter(&call->future->pool->driver, NULL);
+    pst_future_abort(call->future);
+    finish_call(call);
+    pst_future_clear_outcome(call->future);
+    g_free(call->future);
+}
+
+/* For a future that has just been enqueued. It leaves the pool. */
+static void run_call(ProcstartFuture *future) {
+    PstOutOfLine *argument = future->ticket->batch.out_of_line;
+    Call call = {future, argument != NULL ? g_rc_box_acquire(argument) : NULL};
+    future->state = PST_FUTURE_JOINED;
+    pst_call_with_cleanup(wait_until_finished, stop_after_cancellation, &call);
+    finish_call(&call);
 }
 
 gboolean procstart_pool_call_full(ProcstartPool *pool, const ProcstartTask *task, const void *arg,
@@ -188,16 +209,12 @@ gboolean procstart_pool_call_full(ProcstartPool *pool, const ProcstartTask *task
     /* The result may be the argument, so it is not touched while that is needed. */
     ProcstartFuture *future = future_new(pool, task, arg, error);
     gboolean is_enqueued = future != NULL && enter_and_enqueue(future, error);
-    if (is_enqueued) {
-        future->state = PST_FUTURE_JOINED;
-        settle_loan(future);
-    }
+    if (is_enqueued)
+        run_call(future);
     if (result != NULL)
         memset(result, 0, result_size);
     if (!is_enqueued)
         return FALSE;
-    pst_call_with_cleanup(wait_until_finished, stop_after_cancellation, future);
-    pst_pool_leave(pool);
     gboolean ok = pst_future_hand_over(future, result, error);
     g_free(future);
     return ok;

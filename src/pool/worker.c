@@ -205,6 +205,7 @@ void pst_worker_start(PstWorker *worker, PstWorkerContext *context, guint index)
         .transport = context->transport->open(&context->setup, index),
         .pace.depth = 1,
     };
+    worker->pace.backlog = worker->transport->methods->backlog;
     context->queue->changed = TRUE;
     collect_events(worker);
 }
@@ -242,9 +243,11 @@ void pst_worker_fill(PstWorker *worker, gsize most) {
     if (context->max_tasks != 0)
         goal = MIN(goal, context->max_tasks - MIN(worker->n_finished, context->max_tasks));
     while (worker->n_outstanding < goal) {
-        PstBatch *batch = pst_queue_take(context->queue, (guint)goal - worker->n_outstanding,
-                                         PST_MAX_OUTSTANDING_BYTES - worker->outstanding_bytes,
-                                         worker->n_outstanding == 0);
+        guint room =
+            (1 + worker->pace.backlog) * PST_MAX_OUTSTANDING_BYTES - worker->outstanding_bytes;
+        PstBatch *batch = pst_queue_take(
+            context->queue, MIN((guint)goal - worker->n_outstanding, PST_MAX_OUTSTANDING),
+            MIN(room, PST_MAX_OUTSTANDING_BYTES), worker->n_outstanding == 0);
         if (batch == NULL)
             break;
         give_batch(worker, batch);

@@ -44,6 +44,10 @@ void pst_outbox_add(PstOutbox *outbox, guint8 kind, const PstEncoded *body, GDes
 /* Copies a small body, which may be empty. */
 void pst_outbox_add_copy(PstOutbox *outbox, guint8 kind, const void *data, gsize size);
 
+/* For a queued body with that owner, one of whose borrowed spans has been copied: what is left of
+ * it is written from the copy. */
+void pst_outbox_move_span(PstOutbox *outbox, gconstpointer owner, PstSpan span, const guint8 *copy);
+
 gboolean pst_outbox_is_empty(const PstOutbox *outbox);
 
 /* Never blocks. DONE means that the outbox is empty. */
@@ -78,6 +82,10 @@ typedef struct {
     PstInboxMode mode;
     guint64 limit;
     gboolean is_shared; /* by many workers, so a body that there is no memory for fails alone */
+
+    /* The owner may put memory here for the next body, with PST_FRAME_ALIGNMENT bytes to spare. The
+     * inbox takes it over. */
+    GBytes *room;
 
     guint8 ahead[512];
     gsize start;

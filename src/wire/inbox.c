@@ -33,6 +33,7 @@ PstEncoded pst_frame_get_body(const PstFrame *frame) {
 void pst_inbox_clear(PstInbox *inbox) {
     pst_frame_clear(&inbox->frame);
     g_clear_pointer(&inbox->block, g_free);
+    g_clear_pointer(&inbox->room, g_bytes_unref);
     inbox->in_body = inbox->is_skipping = FALSE;
     inbox->start = inbox->end = 0;
 }
@@ -85,7 +86,10 @@ static gboolean begin_frame(PstInbox *inbox, PstObject *link, GError **error) {
             g_ptr_array_set_size(frame->body.objects, 0);
     }
     inbox->skew = header[6] % PST_FRAME_ALIGNMENT;
-    inbox->filled = inbox->capacity = 0;
+    if (inbox->room != NULL && g_bytes_get_size(inbox->room) < inbox->skew + size)
+        g_clear_pointer(&inbox->room, g_bytes_unref);
+    inbox->filled = 0;
+    inbox->capacity = inbox->room != NULL ? (gsize)size : 0;
     inbox->start += PST_FRAME_HEADER_SIZE;
     inbox->in_body = TRUE;
     return TRUE;
@@ -145,11 +149,16 @@ static gboolean grow_or_skip(PstInbox *inbox, GError **error) {
     return inbox->is_skipping;
 }
 
+static guint8 *get_block(const PstInbox *inbox) {
+    return inbox->room != NULL ? (guint8 *)(guintptr)g_bytes_get_data(inbox->room, NULL)
+                               : inbox->block;
+}
+
 static PstIo read_body(PstInbox *inbox, PstObject *link, gboolean block, GError **error) {
     for (int i = 0; inbox->filled < inbox->frame.body.size; i++) {
         if (inbox->filled == inbox->capacity && !grow_or_skip(inbox, error))
             return PST_IO_FAILED;
-        guint8 *place = inbox->block + (inbox->is_skipping ? 0 : inbox->skew + inbox->filled);
+        guint8 *place = get_block(inbox) + (inbox->is_skipping ? 0 : inbox->skew + inbox->filled);
         gsize room =
             MIN(inbox->capacity - inbox->filled, inbox->is_skipping ? FIRST_BLOCK : G_MAXSIZE);
         gsize moved = MIN(room, inbox->end - inbox->start);
@@ -183,7 +192,11 @@ PstIo pst_inbox_read(PstInbox *inbox, PstObject *link, gboolean block, PstFrame 
     }
     *frame = inbox->frame;
     frame->body.data = (const guint8 *)"";
-    if (inbox->block != NULL) {
+    if (inbox->room != NULL) {
+        frame->body.data = get_block(inbox) + inbox->skew;
+        frame->body.owner = g_bytes_new_from_bytes(inbox->room, inbox->skew, frame->body.size);
+        g_clear_pointer(&inbox->room, g_bytes_unref);
+    } else if (inbox->block != NULL) {
         frame->body.data = inbox->block + inbox->skew;
         frame->body.owner =
             g_bytes_new_with_free_func(frame->body.data, frame->body.size, g_free, inbox->block);

@@ -98,6 +98,22 @@ void pst_outbox_add_copy(PstOutbox *outbox, guint8 kind, const void *data, gsize
         memcpy(body, data, size);
 }
 
+/* A body's pieces lie between its header and the piece with its owner. Only those two are released.
+ */
+void pst_outbox_move_span(PstOutbox *outbox, gconstpointer owner, PstSpan span,
+                          const guint8 *copy) {
+    Piece *pieces = &g_array_index(outbox->pieces, Piece, 0);
+    guint end = outbox->first;
+    while (pieces[end].owner != owner)
+        end++;
+    for (guint i = end; i > outbox->first && pieces[i - 1].release == NULL; i--) {
+        PstSpan *piece = &pieces[i - 1].span;
+        gsize offset = (guintptr)piece->data - (guintptr)span.data;
+        if (offset < span.size && offset + piece->size == span.size)
+            piece->data = copy + offset;
+    }
+}
+
 gboolean pst_outbox_is_empty(const PstOutbox *outbox) {
     return outbox->pieces == NULL || outbox->pieces->len == 0;
 }

@@ -184,3 +184,46 @@ TEST(a_crash_on_another_node_costs_one_item_and_tells_where_it_was) {
     ASSERT_CONTAINS(log, "far-MESSAGE: from node 0", "from node 1", "from node 2");
     assert_each_node_has(pool, 1);
 }
+
+enum {
+    CRASH_EVERY = 60000
+};
+
+static gboolean square_or_abort(const gint64 *number, gint64 *result, GError **error) {
+    if (*number % CRASH_EVERY == CRASH_EVERY - 1)
+        g_abort();
+    return square(number, result, error);
+}
+PROCSTART_DEFINE_TASK(square_or_abort, int64, int64);
+
+typedef struct {
+    gint64 n, n_made, n_seen;
+} Count;
+
+static gboolean count_up(gint64 *number, gpointer data, G_GNUC_UNUSED GError **error) {
+    Count *count = data;
+    *number = count->n_made++;
+    return *number < count->n;
+}
+
+static gboolean check_square(const gint64 *result, const GError *failure, gpointer data,
+                             G_GNUC_UNUSED GError **error) {
+    gint64 number = ((Count *)data)->n_seen++;
+    if (number % CRASH_EVERY == CRASH_EVERY - 1 ? failure == NULL
+                                                : failure != NULL || *result != number * number)
+        ck_abort_msg("Item %d has the wrong outcome", (int)number);
+    return TRUE;
+}
+
+TEST(a_crash_costs_one_item_even_if_its_agent_holds_thousands_more) {
+    g_autoptr(ProcstartPool) pool = new_pool(NULL, 1);
+    g_autofree char *path = g_strdup(test_tmp_path("held"));
+    Count count = {.n = test_is_under("tsan") ? CRASH_EVERY : 5 * CRASH_EVERY};
+    GError *error = NULL;
+
+    g_autoptr(ProcstartFuture) at_home = procstart_pool_submit(pool, hold, &path, NULL);
+    WAIT_UNTIL(g_file_test(path, G_FILE_TEST_EXISTS));
+    ASSERT_OK(procstart_pool_stream(pool, square_or_abort, count_up, check_square, &count, &error),
+              error);
+    ck_assert_int_eq(count.n_seen, count.n);
+}

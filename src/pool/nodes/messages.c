@@ -40,7 +40,7 @@ PROCSTART_DEFINE_STRUCT(PstNodeSetup, PROCSTART_FIELD(PstNodeSetup, version, str
 
 PROCSTART_DEFINE_STRUCT(
     PstOrder, PROCSTART_FIELD(PstOrder, kind, uint32), PROCSTART_FIELD(PstOrder, worker, uint32),
-    PROCSTART_FIELD(PstOrder, count, uint32), PROCSTART_FIELD(PstOrder, offset, uint64),
+    PROCSTART_FIELD(PstOrder, count, uint32), PROCSTART_FIELD(PstOrder, value_size, uint64),
     PROCSTART_FIELD(PstOrder, records, bytes), PROCSTART_FIELD(PstOrder, is_out_of_line, boolean),
     PROCSTART_FIELD(PstOrder, kill_reason, uint32), PROCSTART_FIELD(PstOrder, time_limit, int64),
     PROCSTART_FIELD(PstOrder, max_memory, uint64));

@@ -53,9 +53,9 @@ typedef struct {
     guint32 kind;
     guint32 worker; /* its index in the pool */
     guint32 count;  /* of the items that it is given, or that it keeps */
-    guint64 offset; /* this and the next two are as in PstItems */
     GBytes *records;
     gboolean is_out_of_line; /* the VALUE follows */
+    guint64 value_size;
     guint32 kill_reason;
     gint64 time_limit;
     guint64 max_memory;

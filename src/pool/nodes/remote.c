@@ -3,11 +3,18 @@
  * checked. */
 #include "nodes.h"
 
+#define BACKLOG 7
+
+/* Small batches are gathered into orders, of which the worker's memory holds several. */
+#define ORDERS_PER_RING 4
+
 typedef struct {
     PstTransport transport;
     const PstWorkerSetup *setup;
     PstNode *node;
     guint index;
+    GByteArray *gathered; /* records for the next order, or NULL */
+    guint n_gathered;
     GQueue letters;
     PstLetter *open_letter; /* what the last event points into */
     gsize n_bytes_read;     /* of its records */
@@ -26,7 +33,24 @@ static void add_order(Remote *remote, PstOrder order) {
     pst_node_add_order(remote->node, &order);
 }
 
+/* value is for the one gathered item, or NULL. */
+static void add_gathered(Remote *remote, PstOutOfLine *value) {
+    if (remote->gathered == NULL)
+        return;
+    GBytes *records = g_byte_array_free_to_bytes(g_steal_pointer(&remote->gathered));
+    add_order(remote, (PstOrder){.kind = PST_ORDER_GIVE,
+                                 .count = remote->n_gathered,
+                                 .records = records,
+                                 .is_out_of_line = value != NULL,
+                                 .value_size = value != NULL ? value->size : 0});
+    g_bytes_unref(records);
+    remote->n_gathered = 0;
+    if (value != NULL)
+        pst_out_of_line_queue(value, &remote->node->connection.outbox);
+}
+
 static void send_orders(PstTransport *transport) {
+    add_gathered((Remote *)transport, NULL);
     transport->changed |= pst_node_flush(((Remote *)transport)->node);
 }
 
@@ -67,15 +91,16 @@ static void give(PstTransport *transport, const PstItems *items) {
     share_max_memory(remote);
     pst_worker_setup_queue_tasks(remote->setup, &remote->node->n_tasks_defined, outbox);
 
-    GBytes *records = g_bytes_new_static(items->records, items->size);
-    add_order(remote, (PstOrder){.kind = PST_ORDER_GIVE,
-                                 .count = items->count,
-                                 .offset = items->offset,
-                                 .records = records,
-                                 .is_out_of_line = items->out_of_line != NULL});
-    g_bytes_unref(records);
+    if (remote->gathered != NULL &&
+        (remote->n_gathered + items->count > PST_MAX_OUTSTANDING / ORDERS_PER_RING ||
+         remote->gathered->len + items->size > PST_MAX_OUTSTANDING_BYTES / ORDERS_PER_RING))
+        add_gathered(remote, NULL);
+    if (remote->gathered == NULL)
+        remote->gathered = g_byte_array_new();
+    g_byte_array_append(remote->gathered, items->records, items->size);
+    remote->n_gathered += items->count;
     if (items->out_of_line != NULL)
-        pst_out_of_line_queue(items->out_of_line, outbox);
+        add_gathered(remote, items->out_of_line);
     remote->n_outstanding += items->count;
 }
 
@@ -264,6 +289,7 @@ static void free_worker(PstTransport *transport) {
 
 const PstTransportClass pst_node_transport = {
     .carries_objects = FALSE,
+    .backlog = BACKLOG,
     .open = open_worker,
     .give = give,
     .send = send_orders,

@@ -6,8 +6,10 @@
 /* Such an argument may hold descriptors, which are scarcer than bytes. */
 #define MIN_WEIGHT ((guint64)256 << 10)
 
-/* A block is filled under the pool's lock, and its pages stay in use between items. */
+/* A block is filled under the pool's lock, and its pages stay in use between items. An agent has no
+ * such lock. */
 #define MAX_SIZE_IN_BLOCK ((guint64)32 << 20)
+#define MAX_SIZE_IN_AGENTS_BLOCK ((guint64)128 << 20)
 
 static void clear_value(gpointer data) {
     PstOutOfLine *value = data;
@@ -31,6 +33,8 @@ void pst_out_of_line_end_loan(PstOutOfLine *value) {
     pst_memory_advise_fill(at, (gsize)(value->size - value->encoded.size));
     for (guint i = 0; i < spans->len; i++) {
         PstBorrowedSpan *span = &g_array_index(spans, PstBorrowedSpan, i);
+        if (value->lent_to != NULL)
+            pst_outbox_move_span(value->lent_to, value, (PstSpan){span->data, span->size}, at);
         span->data = memcpy(at, span->data, span->size);
         at += span->size;
     }
@@ -39,6 +43,8 @@ void pst_out_of_line_end_loan(PstOutOfLine *value) {
 
 /* A worker that lies could still have it sent again, and the next one then fails to decode it. */
 void pst_out_of_line_forget_loan(PstOutOfLine *value) {
+    if (value->lent_to != NULL)
+        pst_out_of_line_end_loan(value);
     if (!value->is_on_loan)
         return;
     g_clear_pointer(&value->encoded.borrowed, g_array_unref);
@@ -88,7 +94,8 @@ PstOutOfLine *pst_out_of_line_new(PstEncoded *record, GError **error) {
 }
 
 gboolean pst_out_of_line_suits_block(const PstOutOfLine *value) {
-    return value->encoded.objects == NULL && value->size <= MAX_SIZE_IN_BLOCK;
+    return value->encoded.objects == NULL &&
+           value->size <= (value->owner != NULL ? MAX_SIZE_IN_AGENTS_BLOCK : MAX_SIZE_IN_BLOCK);
 }
 
 PstOutOfLine *pst_out_of_line_adopt(PstFrame *frame) {
@@ -99,9 +106,18 @@ PstOutOfLine *pst_out_of_line_adopt(PstFrame *frame) {
     return value;
 }
 
+static void take_back_from_outbox(gpointer value) {
+    ((PstOutOfLine *)value)->lent_to = NULL;
+    pst_out_of_line_unref(value);
+}
+
 void pst_out_of_line_queue(PstOutOfLine *value, PstOutbox *outbox) {
-    pst_out_of_line_end_loan(value);
-    pst_outbox_add(outbox, PST_FRAME_VALUE, &value->encoded, pst_out_of_line_unref,
+    if (value->lent_to != NULL)
+        pst_out_of_line_end_loan(value);
+    if (value->is_on_loan)
+        value->lent_to = outbox;
+    pst_outbox_add(outbox, PST_FRAME_VALUE, &value->encoded,
+                   value->is_on_loan ? take_back_from_outbox : pst_out_of_line_unref,
                    g_rc_box_acquire(value));
 }
 

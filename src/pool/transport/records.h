@@ -66,7 +66,8 @@ typedef struct {
     guint64 size;        /* with its borrowed spans */
     guint8 *copies;      /* room for those */
     gboolean is_on_loan; /* they still lie in the caller's value */
-    GBytes *owner;       /* of its bytes, if they came in a frame */
+    PstOutbox *lent_to; /* the one that they were queued in while on loan, until they are written */
+    GBytes *owner;      /* of its bytes, if they came in a frame */
 } PstOutOfLine;
 
 /* Takes the value that was encoded after room for a header. NULL if memory is short. */
@@ -78,7 +79,8 @@ PstOutOfLine *pst_out_of_line_new_on_loan(PstEncoded *record, GError **error);
 /* Copies the spans, if it is still on loan. */
 void pst_out_of_line_end_loan(PstOutOfLine *value);
 
-/* For an item that has begun, and so is never sent again: ends a loan by emptying the value. */
+/* For an item that has begun or finished, and so is never sent again: ends a loan, if it can by
+ * emptying the value. */
 void pst_out_of_line_forget_loan(PstOutOfLine *value);
 
 /* Whether it is of a kind that can go through shared memory; see block.h. */

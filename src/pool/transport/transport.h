@@ -12,7 +12,7 @@
 #include "src/peer/death.h"
 #include "src/start/factory.h"
 
-/* No worker has more than this outstanding. */
+/* No batch is larger, and no worker has more outstanding unless its transport has a backlog. */
 #define PST_MAX_OUTSTANDING 8000U
 #define PST_MAX_OUTSTANDING_BYTES ((guint32)1 << 17)
 
@@ -79,6 +79,9 @@ typedef struct PstTransport PstTransport;
 typedef struct {
     /* Whether handles, channels, shared memory and locks can cross. */
     gboolean carries_objects;
+
+    /* How many times as much as its own memory holds a worker may have waiting besides. */
+    guint backlog;
 
     /* Begins to start a worker. If that fails, ENDED comes. */
     PstTransport *(*open)(const PstWorkerSetup *setup, guint index);
