@@ -7,6 +7,7 @@
 /* Enough to go round the rings, and for the items' numbers to begin again. */
 #define MANY 40000
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_ECHO(name, CType)                                                                   \
     static gboolean echo_##name(const CType *value, CType *result, G_GNUC_UNUSED GError **error) { \
         static const guint8 zeros[sizeof *result];                                                 \
@@ -16,7 +17,6 @@
     }                                                                                              \
     PROCSTART_DEFINE_TASK(echo_##name, name, name)
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 DEFINE_ECHO(int32, gint32);
 DEFINE_ECHO(uint32, guint32);
 DEFINE_ECHO(int64, gint64);
