@@ -12,9 +12,9 @@ set_property(TARGET procstart-host APPEND PROPERTY INSTALL_RPATH
              $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${host_to_library})
 install(TARGETS procstart-host RUNTIME DESTINATION ${host_install_dir})
 
-# find_package(procstart). Before 1.0 a minor version may change the interface.
+# find_package(procstart). A program that asks for one release works with every later one.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/procstart)
-write_basic_package_version_file(procstartConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(procstartConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT procstart NAMESPACE procstart:: FILE procstartTargets.cmake DESTINATION ${package_dir})
 install(FILES cmake/procstartConfig.cmake cmake/ProcstartGLib.cmake cmake/ProcstartMethodTests.cmake
               ${PROJECT_BINARY_DIR}/procstartConfigVersion.cmake
