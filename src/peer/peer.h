@@ -128,6 +128,10 @@ gboolean pst_peer_get_usage(const PstPeer *peer, gint64 *cpu_time, guint64 *peak
 
 gboolean pst_peer_is_suspended(const PstPeer *peer);
 
+/* For when nobody can ask for the child's usage any more. A sample opens files, and the host may
+ * be reusing their numbers by then. */
+void pst_peer_stop_sampling(PstPeer *peer);
+
 /* The first time at which a child that has this much CPU time left is worth another look. */
 gint64 pst_cpu_limit_get_next_look(gint64 left, gint64 now);
 

@@ -41,6 +41,11 @@ void pst_peer_begin_measuring(PstPeer *peer, gint64 now) {
         meter->cpu_limit >= 0 ? pst_cpu_limit_get_next_look(meter->cpu_limit, now) : PST_NEVER;
 }
 
+void pst_peer_stop_sampling(PstPeer *peer) {
+    peer->meter.is_wanted = FALSE;
+    peer->meter.sample_at = PST_NEVER;
+}
+
 gboolean pst_peer_measure(PstPeer *peer, gint64 now) {
     PstMeter *meter = &peer->meter;
     if (now >= meter->sample_at) {

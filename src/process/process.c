@@ -125,6 +125,7 @@ GError *pst_process_explain(const ProcstartProcess *process, gboolean needs_resu
 
 void pst_process_destroy(ProcstartProcess *process) {
     PstDriver *driver = &process->driver;
+    pst_peer_stop_sampling(&process->peer);
     if (process->peer.is_detached)
         wait_without_cancellation(process, pst_process_has_ended, 0);
     else

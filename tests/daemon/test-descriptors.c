@@ -198,6 +198,31 @@ TEST(a_crowd_of_freed_children_is_reaped_though_no_descriptor_gets_ready) {
     close_behind_children(KIND_SOCKET, CROWD);
 }
 
+static guint64 count_reads(void) {
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/self/io", &text, NULL, NULL) || !strstr(text, "syscr: "))
+        SKIP("this system does not count a process's reads");
+    return g_ascii_strtoull(strstr(text, "syscr: ") + strlen("syscr: "), NULL, 10);
+}
+
+/* A file that the library opened for a moment could be the host's by the time it is closed. */
+TEST(no_file_is_read_for_the_usage_of_a_freed_child) {
+    if (test_is_under("valgrind"))
+        SKIP("Valgrind's threads take turns by reading");
+    const gsize size = 32 << 20; /* only the children of a large parent are sampled */
+    g_autofree guint8 *ballast = g_malloc(size);
+    for (gsize i = 0; i < size; i += 1024)
+        ((volatile guint8 *)ballast)[i] = 1;
+    gint64 pid = leave_child(1);
+
+    guint64 first = count_reads();
+    guint64 second = count_reads();
+    g_usleep(200000);
+    ck_assert_uint_eq(count_reads() - second, second - first);
+    ck_assert(g_file_set_contents(test_tmp_path("go"), "", 0, NULL));
+    WAIT_UNTIL_GONE(pid);
+}
+
 TEST(a_fork_server_leaves_the_hosts_sockets_alone) {
     begin(KIND_SOCKET);
     int own = open_own_file();
