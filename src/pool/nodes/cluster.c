@@ -87,6 +87,7 @@ void pst_cluster_free(PstCluster *cluster) {
 static gboolean send_request(PstObject *relay, guint node, PstObject *theirs, gint64 timeout,
                              GError **error) {
     PstOutbox outbox = {.pieces = NULL};
+    pst_object_publish(theirs); /* so that it is kept in transit, as a channel's end is */
     pst_message_add(&outbox, PST_FRAME_CONNECT, PROCSTART_TYPE(uint64), &(guint64){node}, theirs);
     PstIo io = pst_outbox_drain(&outbox, relay, pst_deadline_after(timeout), error);
     pst_outbox_clear(&outbox);
