@@ -39,7 +39,7 @@ gboolean __wrap_procstart_pool_resize(ProcstartPool *pool, guint n_workers, GErr
     static GMutex dealing;
     if (pool->cluster == NULL || n_workers > PST_MAX_WORKERS)
         return __real_procstart_pool_resize(pool, n_workers, error);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dealing);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dealing);
     deal_out(pool, n_workers != 0 ? n_workers : pool->scheduler.n_own_cpus);
     return __real_procstart_pool_resize(pool, 0, error);
 }

@@ -221,7 +221,8 @@ TEST(a_crash_costs_one_item_even_if_its_agent_holds_thousands_more) {
     Count count = {.n = test_is_under("tsan") ? CRASH_EVERY : 5 * CRASH_EVERY};
     GError *error = NULL;
 
-    g_autoptr(ProcstartFuture) at_home = procstart_pool_submit(pool, hold, &path, NULL);
+    G_GNUC_UNUSED g_autoptr(ProcstartFuture) at_home =
+        procstart_pool_submit(pool, hold, &path, NULL);
     WAIT_UNTIL(g_file_test(path, G_FILE_TEST_EXISTS));
     ASSERT_OK(procstart_pool_stream(pool, square_or_abort, count_up, check_square, &count, &error),
               error);

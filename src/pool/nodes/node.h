@@ -25,7 +25,7 @@ typedef struct {
     PstFrame frame;
 } PstLetter;
 
-void pst_letter_free(gpointer letter); /* takes NULL */
+void pst_letter_free(gpointer data); /* takes a PstLetter, or NULL */
 
 typedef struct {
     PstNodeContext *context;
