@@ -68,13 +68,15 @@ check() {
     run_suite "$folder" "$@" "${ctest_options[@]}"
 }
 
-# Tests that only run the compiler or a script would be the same on every leg. Fault injection takes
-# long, and scripts/test has done it under every method, so in CI a leg leaves it out, for all
-# methods or those in $faults_left_out. It also leaves out the tests that match $left_out_in_ci.
+# These take long, and scripts/test has run them. So in CI a leg leaves them out, unless it says
+# otherwise.
+fault_injection='^faults\.(spawn|fork|forkserver)$'
+left_out_in_ci="$fault_injection|^pool-nodes\\."
+
+# Tests that only run the compiler or a script would be the same on every leg.
 check_suite() {
     local left_out=()
-    ((!in_ci)) ||
-        left_out=(-E "^faults\\.(${faults_left_out:-spawn|fork|forkserver})\$${left_out_in_ci:+|$left_out_in_ci}")
+    ((!in_ci)) || left_out=(-E "$left_out_in_ci")
     check -LE 'tools|packaging' "${left_out[@]}" "$@"
 }
 
@@ -129,7 +131,7 @@ leg_musl() {
 
 leg_glib_oldest() {
     cross_compile glib-oldest "${lightly_optimised[@]}"
-    left_out_in_ci='^(pool|process|channel.*)\.(fork|forkserver)$'
+    left_out_in_ci+='|^(pool|process|channel.*)\.(fork|forkserver)$'
     check_suite
 }
 
@@ -147,6 +149,7 @@ sanitize() {
     local flags="-O1 -g1 -fno-omit-frame-pointer -fsanitize=$1 -fno-sanitize-recover=all"
     compile -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags"
     use_plain_malloc
+    left_out_in_ci=$fault_injection
     check_suite
 }
 
@@ -155,7 +158,6 @@ sanitizer_options=allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:hand
 
 leg_asan() {
     export ASAN_OPTIONS=$sanitizer_options UBSAN_OPTIONS=print_stacktrace=1
-    faults_left_out='spawn|fork'
     sanitize address,undefined
 }
 
@@ -191,11 +193,11 @@ leg_bsd_traits() {
     TEST_UNDER=bsd-traits check_suite
 }
 
-# A system call is slow there, so CI keeps to one method.
+# A system call is slow there, so CI keeps to one method, and to the tests that lean on the kernel.
 leg_gvisor() {
     need runsc
     compile_native
-    left_out_in_ci='\.(fork|forkserver)$'
+    left_out_in_ci+='|\.(fork|forkserver)$|^(example-|nodes|modules|method|registry)'
     suite_wrapper=("$root/scripts/with-gvisor")
     TEST_UNDER=gvisor check_suite
 }
