@@ -20,7 +20,7 @@
 #include <io.h>
 #endif
 
-#define BLOCK_SIZE ((gsize)256 << 10)
+#define BLOCK_SIZE ((gsize)512 << 10)
 #define DICTIONARY_SIZE ((gsize)32 << 10)
 
 typedef struct {
@@ -47,7 +47,10 @@ static gboolean fail_in_zlib(int status, GError **error) {
 }
 
 static gboolean compress_block(const Block *block, Compressed *result, GError **error) {
-    static z_stream stream; /* a worker keeps its tables from block to block */
+    /* A worker keeps its tables and its buffer from block to block. Data that does not compress
+     * grows by less than a thousandth. */
+    static z_stream stream;
+    static guint8 out[BLOCK_SIZE + BLOCK_SIZE / 64];
     const int raw_window = -15;
     const int memory_level = 8;
     int status = stream.state != NULL ? deflateReset(&stream)
@@ -65,13 +68,10 @@ static gboolean compress_block(const Block *block, Compressed *result, GError **
     result->original_size = stream.avail_in;
     result->crc = (guint32)crc32(0, stream.next_in, stream.avail_in);
 
-    const gsize flush_marker_size = 16;
-    gsize room = deflateBound(&stream, stream.avail_in) + flush_marker_size;
-    guint8 *out = g_malloc(room);
     stream.next_out = out;
-    stream.avail_out = (uInt)room;
+    stream.avail_out = sizeof out;
     status = deflate(&stream, Z_SYNC_FLUSH);
-    result->data = g_bytes_new_take(out, room - stream.avail_out);
+    result->data = g_bytes_new(out, sizeof out - stream.avail_out);
     if (status == Z_OK && stream.avail_out == 0)
         status = Z_BUF_ERROR;
     return status == Z_OK || fail_in_zlib(status, error);

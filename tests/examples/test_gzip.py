@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import ExampleTest, main
 
-BLOCK = 256 << 10
+BLOCK = 512 << 10
 
 
 def make_text(size):
