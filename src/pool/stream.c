@@ -7,6 +7,7 @@
 
 #include "argument.h"
 #include "platform/atomic.h"
+#include "platform/compiler.h"
 #include "src/peer/answer.h"
 
 /* The window holds arguments until they have run, and outcomes until they are consumed. */
@@ -169,37 +170,62 @@ static guint encode_argument(Stream *stream, guint8 *record) {
     return stream->out_of_line != NULL ? 0 : length;
 }
 
-static guint encode_number(Stream *stream, PstNumberLayout layout, guint8 *record) {
-    pst_number_record_put(layout, record, stream->series.tag, stream->arg);
-    pst_store_bits(stream->arg, layout.width, 0);
-    return layout.length;
+/* FALSE at the end of the input. */
+static inline gboolean produce_item(Stream *stream) {
+    if (G_UNLIKELY(!stream->produce(stream->arg, stream->user_data, &stream->input_error))) {
+        stream->has_input_ended = TRUE;
+        if (stream->arg != NULL)
+            procstart_clear_full(pst_task_get_input(stream->series.job.task), stream->arg);
+        return FALSE;
+    }
+    if (G_UNLIKELY(stream->input_error != NULL))
+        g_clear_error(&stream->input_error);
+    return TRUE;
 }
 
-static void produce_some(Stream *stream, guint most) {
-    PstNumberLayout layout = stream->series.arg_layout;
-    guint32 published = stream->published;
-    for (guint n = MIN(most, PST_CHUNK_ITEMS - get_count(published));
-         n > 0 && get_size(published) < PST_CHUNK_SIZE; n--) {
-        if (!stream->produce(stream->arg, stream->user_data, &stream->input_error)) {
-            stream->has_input_ended = TRUE;
-            if (stream->arg != NULL)
-                procstart_clear_full(pst_task_get_input(stream->series.job.task), stream->arg);
-            return;
-        }
-        if (stream->input_error != NULL)
-            g_clear_error(&stream->input_error);
-        stream->n_produced++;
+/* FALSE if the pool must be entered before the next item. */
+static inline gboolean publish(Stream *stream, guint32 published) {
+    pst_atomic_release(&stream->published, published);
+    return !pst_atomic_load(&stream->needs_attention);
+}
 
-        guint8 *record = stream->chunk + get_size(published);
-        guint length = layout.width != 0 ? encode_number(stream, layout, record)
-                                         : encode_argument(stream, record);
-        if (length == 0)
-            return;
+static void produce_values(Stream *stream, guint n) {
+    guint32 published = stream->published;
+    for (; n > 0 && get_size(published) < PST_CHUNK_SIZE && produce_item(stream); n--) {
+        stream->n_produced++;
+        guint length = encode_argument(stream, stream->chunk + get_size(published));
         published += 1U << 16 | length;
-        pst_atomic_release(&stream->published, published);
-        if (pst_atomic_load(&stream->needs_attention))
+        if (length == 0 || !publish(stream, published))
             return;
     }
+}
+
+G_STATIC_ASSERT(PST_MAX_NUMBER_RECORD <= PST_CHUNK_SIZE / PST_CHUNK_ITEMS);
+
+PST_ALWAYS_INLINE static inline void produce_numbers(Stream *stream, PstNumberLayout layout,
+                                                     guint n) {
+    guint32 published = stream->published;
+    guint first = get_count(published);
+    while (get_count(published) < first + n && produce_item(stream)) {
+        pst_number_record_put(layout, stream->chunk + get_size(published), stream->series.tag,
+                              stream->arg);
+        pst_store_bits(stream->arg, layout.width, 0);
+        published += 1U << 16 | layout.length;
+        if (!publish(stream, published))
+            break;
+    }
+    stream->n_produced += get_count(published) - first;
+}
+
+PST_NO_INLINE static void produce_some(Stream *stream, guint most) {
+    PstNumberLayout layout = stream->series.arg_layout;
+    guint n = MIN(most, PST_CHUNK_ITEMS - get_count(stream->published));
+    if (layout.width == 8)
+        produce_numbers(stream, pst_number_layout_fix(layout, 8), n);
+    else if (layout.width == 4)
+        produce_numbers(stream, pst_number_layout_fix(layout, 4), n);
+    else
+        produce_values(stream, n);
 }
 
 /* Takes the consumer's error, and the item's failure. Either may be NULL. */
@@ -211,33 +237,50 @@ static void take_errors(Stream *stream, GError *error) {
     g_clear_error(&stream->item_failure);
 }
 
-/* Takes the failure, which may be NULL. */
-static inline void hand_over(Stream *stream, GError *failure) {
+/* Takes the failure, which may be NULL. FALSE if the consumer stops the stream. */
+static inline gboolean hand_over(Stream *stream, GError *failure) {
     GError *error = NULL;
-    stream->item_failure = failure;
-    stream->n_consumed++;
-    stream->is_stopped = !stream->consume(failure == NULL ? stream->result : NULL, failure,
+    if (failure != NULL)
+        stream->item_failure = failure;
+    gboolean wants_more = stream->consume(failure == NULL ? stream->result : NULL, failure,
                                           stream->user_data, &error);
-    if (error != NULL || failure != NULL)
+    if (G_UNLIKELY(!wants_more || error != NULL || failure != NULL)) {
+        stream->is_stopped = !wants_more;
         take_errors(stream, error);
+    }
+    return wants_more;
+}
+
+static gboolean is_cancelled(const ProcstartPool *pool) {
+    return g_atomic_int_get(&pool->is_cancel_asked);
 }
 
 static gboolean goes_on(const Stream *stream) {
-    return !stream->is_stopped && !g_atomic_int_get(&stream->series.pool->is_cancel_asked);
+    return !stream->is_stopped && !is_cancelled(stream->series.pool);
+}
+
+PST_ALWAYS_INLINE static inline guint consume_numbers_of(Stream *stream, PstNumberLayout layout,
+                                                         const guint8 *record, guint count) {
+    const ProcstartPool *pool = stream->series.pool;
+    guint n = 0;
+    while (n < count && pst_number_record_try(layout, record, stream->result)) {
+        n++;
+        record += layout.length;
+        if (!hand_over(stream, NULL) || is_cancelled(pool))
+            break;
+    }
+    return n;
 }
 
 /* Returns how many of the first records it took. */
-static guint consume_numbers(Stream *stream, const PstArrival *arrival) {
+PST_NO_INLINE static guint consume_numbers(Stream *stream, const PstArrival *arrival) {
     PstNumberLayout layout = stream->series.result_layout;
-    const guint8 *record = arrival->records;
-    guint n = 0;
-    for (guint count = arrival->size > 0 ? arrival->count : 0;
-         n < count && goes_on(stream) && pst_number_record_try(layout, record, stream->result);
-         n++) {
-        record += layout.length;
-        hand_over(stream, NULL);
-    }
-    return n;
+    if (layout.width == 0 || arrival->size == 0)
+        return 0;
+    return layout.width == 8 ? consume_numbers_of(stream, pst_number_layout_fix(layout, 8),
+                                                  arrival->records, arrival->count)
+                             : consume_numbers_of(stream, pst_number_layout_fix(layout, 4),
+                                                  arrival->records, arrival->count);
 }
 
 static void consume_arrival(Stream *stream, PstArrival *arrival) {
@@ -245,6 +288,7 @@ static void consume_arrival(Stream *stream, PstArrival *arrival) {
     const ProcstartTask *task = stream->series.job.task;
     const ProcstartType *type = pst_task_get_output(task);
     guint n_numbers = consume_numbers(stream, arrival);
+    stream->n_consumed += n_numbers;
     const guint8 *record =
         arrival->records + (gsize)n_numbers * stream->series.result_layout.length;
     for (guint i = n_numbers; i < arrival->count && goes_on(stream); i++) {
@@ -260,6 +304,7 @@ static void consume_arrival(Stream *stream, PstArrival *arrival) {
             if (!pst_decode(type, &source, PST_CODEC_OBJECTS, stream->result, &failure))
                 failure = pst_answer_blame(choice, task, failure);
         }
+        stream->n_consumed++;
         hand_over(stream, failure);
         if (stream->result != NULL)
             procstart_clear_full(type, stream->result);
