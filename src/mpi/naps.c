@@ -3,7 +3,8 @@
 
 #include "platform/rank.h"
 
-#define SPIN_TIME 200
+#define SPIN_TIME 400
+#define REST_PER_DELAY 8
 #define NAP_DIVISOR 32
 #define LONGEST_NAP PST_MILLISECONDS(10)
 
@@ -11,24 +12,30 @@
  */
 #define SHORTEST_WATCHED_NAP PST_MILLISECONDS(1)
 
-/* More than this are a stream of items, whose workers have better use for the CPU than a spin. */
-#define MOST_BYTES_OF_A_QUESTION 4096
-
 #define MAX_FALSE_ALARMS 256
 #define SOCKET_SEARCH_INTERVAL PST_MILLISECONDS(100)
 
 static gint64 choose_nap(const PstNaps *naps, gint64 now) {
     gint64 idle_time = now - naps->active_at;
-    if (naps->expects_answer && !naps->trusts_sockets && idle_time < SPIN_TIME)
+    if (idle_time < SPIN_TIME && now >= naps->rests_until)
         return 0;
     return CLAMP(idle_time / NAP_DIVISOR, naps->trusts_sockets ? SHORTEST_WATCHED_NAP : 0,
                  LONGEST_NAP);
 }
 
+/* Whoever is to answer may be waiting for this CPU. One who keeps it for long is a busy worker,
+ * from which a sleeping rank would get the CPU back sooner. */
+static void give_way(PstNaps *naps, gint64 now) {
+    g_thread_yield();
+    gint64 delay = g_get_monotonic_time() - now;
+    if (delay > SPIN_TIME)
+        naps->rests_until = now + REST_PER_DELAY * MIN(delay, LONGEST_NAP);
+}
+
 void pst_naps_take(PstNaps *naps, PstWaitSet *set, gint64 now) {
     gint64 nap = set->deadline > now ? choose_nap(naps, now) : 0;
     if (nap == 0)
-        g_thread_yield(); /* whoever is to answer may be waiting for this CPU */
+        give_way(naps, now);
     naps->was_woken = pst_rank_nap(set->items, set->n, nap);
     for (gsize i = 0; i < set->n; i++)
         if (set->items[i].fired)
@@ -61,6 +68,4 @@ void pst_naps_learn(PstNaps *naps, PstTraffic traffic, gint64 now) {
     judge_sockets(naps, traffic.has_received, now);
     if (traffic.has_moved)
         naps->active_at = now;
-    if (traffic.n_bytes > 0)
-        naps->expects_answer = traffic.n_bytes <= MOST_BYTES_OF_A_QUESTION;
 }

@@ -2,8 +2,8 @@
  *
  * A nap is a fixed share of the time since anything moved, so that a packet waits little compared
  * with the pause before it. Where MPI uses TCP, its sockets end a nap; that is only a hint, on
- * which nothing depends but speed. Elsewhere a small packet, which is often answered at once, is
- * followed by a spell of no naps at all. */
+ * which nothing depends but speed. A packet is often answered at once, and waking an idle CPU takes
+ * longer than that. So each is followed by a spell of no naps at all, while the CPU is to spare. */
 #ifndef PST_MPI_NAPS_H
 #define PST_MPI_NAPS_H
 
@@ -13,7 +13,7 @@
 /* It starts zeroed. */
 typedef struct {
     gint64 active_at;
-    gboolean expects_answer;
+    gint64 rests_until;      /* it does not spin before this */
     gboolean has_slept;      /* through the whole of the last nap */
     gboolean was_woken;      /* from the last nap, by a socket */
     gboolean trusts_sockets; /* they announced the last packet */

@@ -111,10 +111,8 @@ static gboolean take_finished(PstPost *post, GQueue *queue, PstPacket **packet) 
         return FALSE;
 
     *packet = transfer->packet;
-    if (*packet != NULL && pst_packet_get_header(*packet).kind != PST_PACKET_PULSE) {
+    if (*packet != NULL && pst_packet_get_header(*packet).kind != PST_PACKET_PULSE)
         post->traffic.has_moved = TRUE;
-        post->traffic.n_bytes += (*packet)->size;
-    }
     g_queue_unlink(queue, &transfer->node);
     g_free(transfer);
     return TRUE;
@@ -146,7 +144,7 @@ static void advance_routes(PstPost *post) {
 }
 
 PstTraffic pst_post_advance(PstPost *post, gboolean may_have_mail) {
-    post->traffic = (PstTraffic){.n_bytes = 0};
+    post->traffic = (PstTraffic){.has_moved = FALSE};
     if (!may_have_mail)
         advance_routes(post);
     if (!may_have_mail && post->busy.length == 0)

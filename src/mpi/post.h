@@ -26,7 +26,6 @@ gboolean pst_post_is_sending(const PstPost *post, guint rank);
 typedef struct {
     gboolean has_received;
     gboolean has_moved; /* anything but pulses, in either direction */
-    gsize n_bytes;      /* of data */
 } PstTraffic;
 
 /* Lets MPI work, and calls the receiver. If the caller has reason to think that nothing has come,
