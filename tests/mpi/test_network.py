@@ -1,7 +1,9 @@
 """What needs the network of scripts/with-nodes: cut links, and an argument above 2 GiB."""
 
+import errno
 import os
 import signal
+import socket
 import subprocess
 import time
 import unittest
@@ -11,9 +13,17 @@ import support
 from jobs import FAMILY, HELPER, JOB, JobTest, is_alive, list_descendants, on_node
 from support import wait_until
 
+CLOSED_PORT = 9
+
 
 def count_free_gib():
     return int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]) >> 20
+
+
+def is_reachable(host):
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex((host, CLOSED_PORT)) == errno.ECONNREFUSED
 
 
 class Network(JobTest):
@@ -23,7 +33,12 @@ class Network(JobTest):
     def cut(self, host):
         self.set_link(host, "down")
         self.limit_retries(host)
-        self.addCleanup(self.set_link, host, "up")
+        self.addCleanup(self.mend, host)
+
+    def mend(self, host):
+        """A link carries packets only a moment after it is up, and the next job needs it."""
+        self.set_link(host, "up")
+        wait_until(lambda: is_reachable(host))
 
     def limit_retries(self, host):
         """Open MPI's launcher and its daemon wait until TCP gives up on the other, which takes a
