@@ -46,7 +46,8 @@ void procstart_pool_set_local(ProcstartPool *pool, gboolean local) {
 static gboolean has_settled_size(gconstpointer data) {
     const ProcstartPool *pool = data;
     const PstRoster *roster = &pool->scheduler.roster;
-    return pool->state != PST_POOL_STARTING && (roster->n_awaited == 0 || !roster->wants_workers);
+    return pool->state != PST_POOL_STARTING &&
+           (!roster->wants_workers || pst_roster_has_settled_size(roster));
 }
 
 /* A start, or another thread's resize, is waited for first. */

@@ -172,6 +172,18 @@ void pst_roster_resize(PstRoster *roster, guint size) {
     check_for_lost_workers(roster, NULL);
 }
 
+gboolean pst_roster_has_settled_size(const PstRoster *roster) {
+    if (roster->n_awaited > 0)
+        return FALSE;
+    for (const GList *node = roster->busy.head; node != NULL; node = node->next) {
+        const PstSlot *slot = node->data;
+        if (is_surplus(roster, slot) && slot->worker.state == PST_WORKER_READY &&
+            slot->worker.revoke_state != PST_REVOKE_GOT_ALL)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 void pst_roster_set_replaces_workers(PstRoster *roster, gboolean replaces) {
     roster->replaces_workers = replaces;
     if (!replaces)

@@ -67,6 +67,9 @@ void pst_roster_start(PstRoster *roster);
  * Workers that the setup now places on another node are replaced there. */
 void pst_roster_resize(PstRoster *roster, guint size);
 
+/* Whether the new workers are ready, and no surplus one can begin another item. */
+gboolean pst_roster_has_settled_size(const PstRoster *roster);
+
 void pst_roster_set_replaces_workers(PstRoster *roster, gboolean replaces);
 
 /* Has every worker looked at in the next advance, after a change to what they share. */

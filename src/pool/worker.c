@@ -78,6 +78,8 @@ static void take_back(PstWorker *worker, guint keep) {
     }
     if (keep == 0)
         forget_first_item(worker);
+    if (worker->revoke_state == PST_REVOKE_ASKED_ALL)
+        worker->context->queue->changed = TRUE; /* a resize may be waiting for this */
     worker->revoke_state =
         worker->revoke_state == PST_REVOKE_ASKED_ALL ? PST_REVOKE_GOT_ALL : PST_REVOKE_NONE;
 }

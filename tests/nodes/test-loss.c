@@ -17,13 +17,18 @@ typedef struct {
     Place place;
 } Held;
 
+static Held occupy_a_worker(ProcstartPool *pool, int number) {
+    g_autofree char *path = g_strdup_printf("%s/held-%d", test_tmp_dir(), number);
+    g_autofree char *contents = NULL;
+    Held item = {procstart_pool_submit(pool, hold, &path, NULL), g_intern_string(path), {0}};
+    WAIT_UNTIL(g_file_get_contents(path, &contents, NULL, NULL));
+    memcpy(&item.place, contents, sizeof item.place);
+    return item;
+}
+
 static void occupy_every_node(ProcstartPool *pool, Held *held) {
     for (int i = 0; i < N_NODES; i++) {
-        g_autofree char *path = g_strdup_printf("%s/held-%d", test_tmp_dir(), i);
-        g_autofree char *contents = NULL;
-        Held item = {procstart_pool_submit(pool, hold, &path, NULL), g_intern_string(path), {0}};
-        WAIT_UNTIL(g_file_get_contents(path, &contents, NULL, NULL));
-        memcpy(&item.place, contents, sizeof item.place);
+        Held item = occupy_a_worker(pool, i);
         held[item.place.node] = item;
     }
 }
@@ -80,6 +85,26 @@ TEST(a_silent_node_is_lost_and_one_that_is_only_busy_or_idle_is_not) {
     ck_assert_int_eq(kill(held[1].place.agent, SIGSTOP), 0);
     assert_only_node_1_is_lost(pool, held, "silent for");
     ck_assert_uint_eq(procstart_pool_get_n_nodes(idle), N_NODES);
+    test_kill(held[1].place.agent);
+}
+
+/* Until its agent has answered, a surplus worker could still begin an item that it holds. */
+TEST(a_resize_returns_once_a_surplus_workers_node_has_answered_or_is_lost) {
+    g_autoptr(ProcstartPool) pool = new_pool(NULL, 2);
+    Held held[N_NODES] = {{.future = NULL}};
+    GError *error = NULL;
+
+    test_capture_log();
+    pool->node_context.timeout = 2 * SHORT_TIMEOUT;
+    for (int i = 0; i < 2 * N_NODES; i++) {
+        Held item = occupy_a_worker(pool, i);
+        procstart_future_free(item.future);
+        held[item.place.node] = item;
+    }
+    ck_assert_int_gt(held[1].place.agent, 0);
+    ck_assert_int_eq(kill(held[1].place.agent, SIGSTOP), 0);
+    ASSERT_OK(procstart_pool_resize(pool, 1, &error), error);
+    ck_assert_uint_eq(procstart_pool_get_n_nodes(pool), N_NODES - 1);
     test_kill(held[1].place.agent);
 }
 
