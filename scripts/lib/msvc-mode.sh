@@ -9,6 +9,7 @@ install_msvc_headers() {
     cat "$root/scripts/lib/msvc/missing.h" >>"$prefix/include/windows/windows.h"
     cp "$root/scripts/lib/msvc/intrin.h" "$prefix/include/msvcrt"
     echo '#define MB_CUR_MAX __mb_cur_max' >>"$prefix/include/msvcrt/stdlib.h"
+    sed -i '/ atexit(/s/^_ACRTIMP //' "$prefix/include/msvcrt/stdlib.h" # it is in the start-up code
     echo 'typedef int sig_atomic_t;' >>"$prefix/include/msvcrt/signal.h"
     # As for cl, it is the compiler's own, and calls this function of the C runtime.
     printf '%s\n' 'int __cdecl _setjmp(jmp_buf);' \
