@@ -5,11 +5,12 @@
 
 #include <signal.h>
 
-/* What the filter has left to run on, after a stack overflow. */
-#define HANDLER_STACK_SIZE (64UL << 10)
+/* What the filter has left to run on, after a stack overflow. Wine clears all but 62 KiB of a new
+ * thread's stack of 1 MiB, and must not meet the guard page there. */
+#define HANDLER_STACK_SIZE (48UL << 10)
 
 /* A smaller stack cannot spare that. */
-#define LEAST_STACK_SIZE (8 * HANDLER_STACK_SIZE)
+#define LEAST_STACK_SIZE (512UL << 10)
 
 /* Room for the frames of the handler itself, and of the system's dispatcher. */
 #define MAX_OWN_FRAMES 24
