@@ -9,7 +9,7 @@
 
 char *pst_directory_get_path(const char *directory) {
     /* The dot makes a file fail. */
-    char *inside = g_strconcat(directory != NULL ? directory : ".", "/.", NULL);
+    char *inside = g_build_filename(directory != NULL ? directory : ".", ".", NULL);
     char *resolved = directory == NULL || *directory != '\0' ? realpath(inside, NULL) : NULL;
     char *path = g_strdup(resolved);
     free(resolved);
