@@ -9,6 +9,11 @@
 /* Calls body from a frame that no C++ exception can pass. */
 void pst_call_behind_barrier(void (*body)(gpointer), gpointer data);
 
+/* ---- fork.c ---- */
+
+/* Whether this process is a copy that the method fork made, or a copy of one. */
+gboolean pst_fork_has_copied_caller(void);
+
 /* ---- output.c ---- */
 
 /* Looks for C++'s streams among a module's libraries. handle is from dlopen(). */

@@ -46,10 +46,10 @@ static void handle_exit(void) {
     pst_exit_after_task(EXIT_FAILURE);
 }
 
-/* atexit() does not pass the code on. A spawned child has only its own handlers, so it keeps both.
- */
+/* atexit() does not pass the code on. A spawned child, and so a fork server's, has none of the
+ * caller's handlers. It runs its own, and keeps the code. */
 static void cut_exit_short(void) {
-    if (pst_get_fork_count() != 0)
+    if (pst_fork_has_copied_caller())
         (void)atexit(handle_exit);
 }
 #endif

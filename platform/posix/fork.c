@@ -12,8 +12,14 @@
 #include <signal.h>
 #include <stdlib.h>
 
+static gboolean has_copied_caller;
+
 gboolean pst_fork_is_available(void) {
     return TRUE;
+}
+
+gboolean pst_fork_has_copied_caller(void) {
+    return has_copied_caller;
 }
 
 static void keep(PstObject *object) {
@@ -114,6 +120,7 @@ void pst_fork_enter(const PstChildSetup *setup, PstObject *directory, PstChildMa
 G_GNUC_NORETURN static void become_copy(const PstChildSetup *setup, PstObject *directory,
                                         PstLifeline *lifeline, PstObject *report, gboolean alone,
                                         PstChildMain child_main) {
+    has_copied_caller = TRUE;
     pst_signals_reset(); /* before the lifeline, which may need a handler */
     PstOptionFailure failure = pst_fork_isolate(setup, directory, lifeline, report);
     if (report != NULL && failure.number != 0) {
