@@ -15,7 +15,7 @@ add_library(child-setter SHARED helpers/setter.c)
 # MinGW orders DLLs by the paths of their import libraries.
 set_target_properties(child-setter PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_executable(child-guarded helpers/guarded.c)
-if(WIN32)
+if(WIN32 OR APPLE OR (CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT PST_HAVE_ON_EXIT)) # the last is musl
     target_link_libraries(child-guarded PRIVATE child-setter child-claimer procstart)
 else()
     target_link_libraries(child-guarded PRIVATE child-claimer procstart child-setter)

@@ -2,7 +2,7 @@ set(sources fixture.c test-backtraces.c test-deaths.c test-facts.c test-logs.c)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     list(APPEND sources test-cores.c)
 endif()
-procstart_add_test(insight SOURCES ${sources})
+procstart_add_test(insight SOURCES ${sources} LIBRARIES ${CMAKE_DL_LIBS})
 if(NOT MSVC) # Wine's DbgHelp reads no later version.
     set_source_files_properties(fixture.c PROPERTIES COMPILE_OPTIONS -gdwarf-4)
 endif()

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #ifdef G_OS_UNIX
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/resource.h>
 #endif
@@ -83,6 +84,15 @@ GError *end_task(const ProcstartLauncher *launcher, gboolean in_pool, Ending end
     int args[] = {END_WELL, arg};
     procstart_pool_map(pool, come_to_end, args, NULL, 2, &error);
     return error;
+}
+
+void need_unwinder(void) {
+#if defined(__arm__)
+    SKIP("32-bit ARM has no backtraces");
+#elif defined(__linux__) && !defined(__GLIBC__)
+    if (dlopen("libgcc_s.so.1", RTLD_NOW) == NULL)
+        SKIP("there is no libgcc_s.so.1 for this C library");
+#endif
 }
 
 void need_plain_faults(void) {

@@ -24,4 +24,7 @@ GError *end_task(const ProcstartLauncher *launcher, gboolean in_pool, Ending end
 /* Skips the test where a sanitizer or Valgrind would turn a fault into its own report. */
 void need_plain_faults(void);
 
+/* Skips the test where a child cannot walk its stack. */
+void need_unwinder(void);
+
 #endif

@@ -17,9 +17,7 @@
 #endif
 
 static GError *crash(gboolean in_pool, Ending ending) {
-#ifdef __arm__
-    SKIP("32-bit ARM has no backtraces");
-#endif
+    need_unwinder();
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
     procstart_launcher_set_backtrace(launcher, TRUE);
     procstart_launcher_redirect(launcher, PROCSTART_STREAM_STDERR, PROCSTART_REDIRECT_NULL);

@@ -47,6 +47,8 @@ static siginfo_t crash_and_read_core(Ending ending, gboolean wants_backtrace) {
     g_autofree char *core = NULL;
     siginfo_t info;
 
+    if (wants_backtrace)
+        need_unwinder();
     ck_assert(g_mkdtemp(folder) != NULL && chdir(folder) == 0);
     procstart_launcher_set_backtrace(launcher, wants_backtrace);
     g_autoptr(GError) error = end_task(launcher, FALSE, ending);

@@ -244,11 +244,14 @@ void assert_full_size(ProcstartPool *pool, int n_workers) {
     ASSERT_OK(procstart_pool_map(pool, act, steps, traces, n_workers, &error), error);
 }
 
+/* Windows gives a pid out again at once. But there every worker is a child, and counted as one. */
 void assert_no_workers(void) {
+#ifndef G_OS_WIN32
     for (int i = 0; i < MIN(count_starts(), BOARD_STARTS); i++) {
         int pid = g_atomic_int_get(&board->started[i]);
         ck_assert_msg(!pid || !test_is_running(pid), "Worker %d still runs", pid);
     }
+#endif
     ck_assert_int_le(test_count_children(), procstart_get_method() == PROCSTART_METHOD_FORKSERVER);
     ck_assert_int_eq(test_count_zombies(), 0);
 }
