@@ -31,6 +31,9 @@ void pst_lifeline_watch(PstLifeline *lifeline, pid_t owner) {
     fcntl(held->fd, F_SETOWN, getpid());
     if (fcntl(held->fd, F_SETFL, O_ASYNC | O_NONBLOCK) == 0)
         check_parent(SIGIO); /* it may be gone already */
+
+    /* A copy goes on with every signal blocked, and may meet a lock that another thread held. */
+    pst_lifeline_unblock();
 }
 
 void pst_lifeline_unblock(void) {
