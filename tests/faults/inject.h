@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#define MAX_CALLS 64
+#define MAX_CALLS 128
 #define MAX_PROCESSES 1024
 #define N_STORMS 10
 #define MAX_ITEMS 32
