@@ -34,7 +34,8 @@ if(NOT WIN32) # C++ exceptions stop at a frame that has no unwind table.
 endif()
 
 if(PROCSTART_COVERAGE)
-    add_compile_options(--coverage -fprofile-update=atomic)
+    # GCC would write the counts before each execve, where the child still shares its parent's memory.
+    add_compile_options(--coverage -fprofile-update=atomic -fno-builtin-execve)
     add_compile_definitions(PST_COVERAGE)
     add_link_options(--coverage)
 endif()
