@@ -108,6 +108,8 @@ static gpointer close_soon(gpointer fd) {
 TEST(a_program_that_is_briefly_open_for_writing_starts) {
     static const char script[] = "#!/bin/sh\n";
     GError *error = NULL;
+    if (test_is_under("qemu") || test_is_under("valgrind"))
+        SKIP("posix_spawn does not report a failed exec here");
     int fd = open(test_tmp_path("script"), O_WRONLY | O_CREAT | O_CLOEXEC, 0700);
     ck_assert_int_eq(write(fd, script, strlen(script)), (int)strlen(script));
     GThread *closer = g_thread_new("closer", close_soon, GINT_TO_POINTER(fd));
