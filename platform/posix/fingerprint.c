@@ -7,10 +7,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* For a file with no owner gVisor writes no answer, and glibc's F_GETOWN then returns whatever was
+ * on its stack. */
+static int get_owner(int fd) {
+#ifdef __linux__
+    struct f_owner_ex owner = {.pid = 0};
+    return fcntl(fd, F_GETOWN_EX, &owner) == 0 ? owner.pid : -1;
+#else
+    return fcntl(fd, F_GETOWN);
+#endif
+}
+
 static int tag(int fd) {
-    if (fcntl(fd, F_GETOWN) != 0 || fcntl(fd, F_SETOWN, getpid()) < 0)
+    if (get_owner(fd) != 0 || fcntl(fd, F_SETOWN, getpid()) < 0)
         return 0;
-    return fcntl(fd, F_GETOWN) == getpid() ? getpid() : 0;
+    return get_owner(fd) == getpid() ? getpid() : 0;
 }
 
 gboolean pst_fingerprint_take(int fd, PstFingerprint *fingerprint) {
@@ -29,7 +40,7 @@ static gboolean matches(int fd, const PstFingerprint *fingerprint) {
         return errno != EBADF;
     return status.st_dev == fingerprint->device && status.st_ino == fingerprint->inode &&
            (status.st_mode & S_IFMT) == fingerprint->format &&
-           (fingerprint->owner == 0 || fcntl(fd, F_GETOWN) == fingerprint->owner);
+           (fingerprint->owner == 0 || get_owner(fd) == fingerprint->owner);
 }
 
 gboolean pst_fingerprint_matches(int fd, const PstFingerprint *fingerprint) {
