@@ -96,7 +96,7 @@ static void assert_untouched(int own) {
         ck_assert_int_eq(poll(&(struct pollfd){other_end, POLLIN, 0}, 1, 0), 0);
     else /* qemu-user leaves a duplicate's count in its host's byte order */
         ck_assert(read(own, &count, sizeof count) == sizeof count &&
-                  (count == 1 || GUINT64_SWAP_LE_BE(count) == 1));
+                  (count == 1 || (test_is_under("qemu") && GUINT64_SWAP_LE_BE(count) == 1)));
     ck_assert_int_eq(fcntl(own, F_GETFL) & O_ASYNC, 0);
 }
 
