@@ -19,6 +19,9 @@ gboolean pst_link_new_pair(PstObject **a, PstObject **b, GError **error);
 /* Readies a received object for use as a link end. BAD_MESSAGE if it is not one. */
 gboolean pst_link_accept(PstObject *link, GError **error);
 
+/* A hint that the link should hold that many of the bytes that this end writes. */
+void pst_link_widen(PstObject *link, gsize size);
+
 /* Writes the front of the spans, which hold at least one byte, and may stop after any of them.
  * Copies of any number of objects go with the first byte: all of them on DONE, and otherwise none.
  */

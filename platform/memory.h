@@ -21,4 +21,11 @@ void *pst_memory_get_data(PstObject *memory, gsize *size);
 /* A hint that a large block from g_malloc() is about to be written from start to end. */
 void pst_memory_advise_fill(void *data, gsize size);
 
+/* A hint that blocks of about that much in all will be allocated and freed again and again. glibc
+ * gives such memory back to the OS each time, and faults it in anew, until it has seen one block of
+ * that size freed; see mallopt(3). It ignores this if the program has tuned malloc() itself. */
+static inline void pst_memory_advise_reuse(gsize size) {
+    g_free(g_try_malloc(size));
+}
+
 #endif

@@ -30,9 +30,6 @@ void pst_rank_forget_sockets(void);
 /* Allows this process and its later children that many more descriptors, as far as it may. */
 void pst_rank_allow_more_descriptors(guint n);
 
-/* Lets a link hold that many of the bytes that this end writes, as far as the OS allows. */
-void pst_rank_widen_link(PstObject *link, gsize size);
-
 /* A number that is the same for two processes of a machine if they may use the same CPUs. */
 guint32 pst_rank_hash_cpus(void);
 

@@ -55,6 +55,10 @@ gboolean pst_link_accept(PstObject *link, GError **error) {
     return FALSE;
 }
 
+void pst_link_widen(PstObject *link, gsize size) {
+    setsockopt(link->fd, SOL_SOCKET, SO_SNDBUF, &(int){(int)size}, sizeof(int));
+}
+
 static PstIo judge_failure(const char *what, GError **error) {
     if (errno == EAGAIN)
         return PST_IO_AGAIN;

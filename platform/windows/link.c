@@ -350,6 +350,10 @@ gboolean pst_link_is_closed(PstObject *link) {
     return is_peer_gone(link);
 }
 
+void pst_link_widen(PstObject *link, gsize size) {
+    (void)link, (void)size;
+}
+
 gboolean pst_link_has_room_in_transit(PstObject *const *objects, gsize n) {
     (void)objects, (void)n;
     return TRUE;

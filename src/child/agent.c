@@ -2,11 +2,12 @@
  * news. It has one thread, and never blocks but in its one wait. */
 #include "agent.h"
 
-#include "agent_room.h"
 #include "entry.h"
 #include "exit.h"
+#include "platform/memory.h"
 #include "platform/self.h"
 #include "src/config/debug.h"
+#include "src/pool/nodes/cluster.h"
 
 /* So that neither a flood of orders nor many starts keep the results and the pulse waiting. */
 #define MAX_FRAMES_PER_ROUND 256
@@ -17,13 +18,17 @@ typedef struct {
     GHashTable *workers; /* by index */
     GQueue unstarted;
     PstMonitor monitor;
+    guint n_busy; /* workers that hold items */
+    PstSpinner for_result;
     PstOrder unfinished; /* its value is still to come, if it is out of line */
-    PstRoom room;
     gint64 pulse_at;
 } Loop;
 
 /* Must follow each call on a worker. */
 static void update(Loop *loop, PstAgentWorker *worker) {
+    gboolean is_busy = worker->backlog.n_given > 0;
+    loop->n_busy = loop->n_busy - (guint)worker->was_busy + (guint)is_busy;
+    worker->was_busy = is_busy;
     if (worker->has_ended) {
         pst_monitor_remove(&loop->monitor, &worker->entry);
         g_hash_table_remove(loop->workers, GUINT_TO_POINTER(worker->index));
@@ -53,6 +58,12 @@ static void review_worker(gpointer index, gpointer data, gpointer loop) {
         pst_monitor_mark_ready(&((Loop *)loop)->monitor, &worker->entry);
 }
 
+/* Somebody is most likely waiting for that item, and no other needs this process meanwhile. */
+static gboolean has_only_item(const Loop *loop, const PstAgentWorker *worker) {
+    return loop->n_busy == 0 && worker->backlog.n_given == 1 &&
+           !pst_inbox_has_more(&loop->agent.pool.inbox);
+}
+
 /* An order may cross the news of its worker's end. */
 static void pass_to_worker(Loop *loop, const PstOrder *order, PstFrame *value) {
     PstAgentWorker *worker = g_hash_table_lookup(loop->workers, GUINT_TO_POINTER(order->worker));
@@ -64,6 +75,8 @@ static void pass_to_worker(Loop *loop, const PstOrder *order, PstFrame *value) {
     }
     if (!worker->has_ended)
         pst_agent_worker_obey(worker, order, value);
+    if (has_only_item(loop, worker))
+        pst_agent_worker_spin(worker, &loop->for_result);
     update(loop, worker);
 }
 
@@ -80,6 +93,15 @@ static void finish_order(Loop *loop, PstFrame *value) {
     procstart_clear(PstOrder, &loop->unfinished);
 }
 
+static void find_room_for_value(Loop *loop) {
+    const PstOrder *order = &loop->unfinished;
+    PstAgentWorker *worker = g_hash_table_lookup(loop->workers, GUINT_TO_POINTER(order->worker));
+    if (worker == NULL || worker->transport == NULL)
+        return;
+    loop->agent.pool.inbox.room = pst_agent_worker_lend_room(worker, order->value_size);
+    update(loop, worker);
+}
+
 static gboolean take_frame(Loop *loop, PstFrame *frame) {
     if (frame->kind == PST_FRAME_TASK)
         g_ptr_array_add(loop->agent.setup.tasks, g_steal_pointer(&frame->body.owner));
@@ -90,8 +112,7 @@ static gboolean take_frame(Loop *loop, PstFrame *frame) {
     else if (!loop->unfinished.is_out_of_line)
         finish_order(loop, NULL);
     else
-        loop->agent.pool.inbox.room =
-            pst_room_lend(&loop->room, loop->unfinished.value_size + PST_FRAME_ALIGNMENT);
+        find_room_for_value(loop);
     return TRUE;
 }
 
@@ -154,7 +175,6 @@ static gboolean run_round(Loop *loop, GError **error) {
     pst_monitor_prepare(&loop->monitor, &set);
     gboolean has_frame = pst_inbox_has_frame(&pool->inbox);
     pst_wait_set_wake_by(&set, has_frame || can_start_worker(loop) ? 0 : loop->pulse_at);
-    pst_wait_set_wake_by(&set, pst_room_tidy(&loop->room, g_get_monotonic_time()));
     pst_wait_set_wait(&set);
 
     gboolean goes_on =
@@ -167,9 +187,10 @@ static gboolean run_round(Loop *loop, GError **error) {
 
 /* The workers are tied to this process, and end with it. */
 void pst_agent_main(PstParent *parent) {
-    static Loop loop;
+    static Loop loop = {.for_result.gives_way = TRUE};
     GError *failure = NULL;
     pst_self_ignore_interrupts();
+    pst_memory_advise_reuse(PST_CLUSTER_TURNOVER);
     pst_agent_set_up(&loop.agent, parent);
     loop.workers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pst_notice_add(&loop.agent.pool.outbox, PST_FRAME_READY);

@@ -31,11 +31,14 @@ typedef struct {
     guint index;
     PstTransport *transport; /* NULL until it is started, and once it has ended */
     gboolean has_ended;
+    gboolean was_busy; /* when the loop last counted */
     PstMonitorEntry entry;
 
     /* The rest is private. */
     gboolean is_leaving;
     PstBacklog backlog;
+    GByteArray *results; /* records that the pool has not been told of yet, or NULL */
+    guint n_results;
     gboolean is_told_running; /* the pool knows that its first item has begun */
     gint64 look_at;
 } PstAgentWorker;
@@ -45,6 +48,11 @@ typedef struct {
 void pst_agent_worker_start(PstAgentWorker *worker);
 void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstFrame *value);
 void pst_agent_worker_advance(PstAgentWorker *worker, const PstWaitSet *fired, gint64 now);
+
+/* So do these two. The first waits a moment for the worker's next result, which saves both the
+ * sleep. The second says where to receive the argument that it is about to be given, or NULL. */
+void pst_agent_worker_spin(PstAgentWorker *worker, PstSpinner *spinner);
+GBytes *pst_agent_worker_lend_room(PstAgentWorker *worker, guint64 size);
 
 void pst_agent_worker_prepare(PstAgentWorker *worker, PstWaitSet *set);
 

@@ -17,6 +17,10 @@ void pst_backlog_add(PstBacklog *backlog, GBytes *records, guint count) {
     g_queue_push_tail(&backlog->waiting, g_memdup2(&batch, sizeof batch));
 }
 
+gboolean pst_backlog_has_waiting(const PstBacklog *backlog) {
+    return backlog->waiting.length > 0;
+}
+
 /* A batch is taken to need its room until its last item has finished. */
 gboolean pst_backlog_take(PstBacklog *backlog, PstItems *items) {
     Batch *batch = g_queue_peek_head(&backlog->waiting);

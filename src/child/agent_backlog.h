@@ -19,6 +19,8 @@ typedef struct {
 /* The batch must be one that an idle worker could be given. */
 void pst_backlog_add(PstBacklog *backlog, GBytes *records, guint count);
 
+gboolean pst_backlog_has_waiting(const PstBacklog *backlog);
+
 /* The next waiting batch, if the worker has room for it. It then counts as given. */
 gboolean pst_backlog_take(PstBacklog *backlog, PstItems *items);
 

@@ -13,6 +13,9 @@
 /* How often the pool is told the CPU time of an item that has a limit on it. */
 #define CPU_INTERVAL PST_MILLISECONDS(10)
 
+#define MIN_QUICK_RESULTS 1000U
+#define MAX_GATHERED_BYTES (250U << 10)
+
 static gboolean forward_log(const char *domain, guint level, const char *text, gpointer data) {
     PstAgent *agent = data;
     PstLogMessage message = {(char *)(guintptr)domain, level, (char *)(guintptr)text};
@@ -31,10 +34,27 @@ void pst_agent_forward_logs(PstAgent *agent) {
 
 /* ---- news ---- */
 
-static void add_news(PstAgentWorker *worker, PstNews news) {
+static void queue_news(PstAgentWorker *worker, PstNews news) {
     news.worker = worker->index;
-    pst_message_add(&worker->agent->pool.outbox, PST_FRAME_NODE_NEWS, PROCSTART_TYPE(PstNews),
-                    &news, NULL);
+    pst_message_add_around(&worker->agent->pool.outbox, PST_FRAME_NODE_NEWS,
+                           PROCSTART_TYPE(PstNews), &news, news.records);
+}
+
+static void tell_results(PstAgentWorker *worker) {
+    if (worker->results == NULL)
+        return;
+    GBytes *records = g_byte_array_free_to_bytes(g_steal_pointer(&worker->results));
+    queue_news(
+        worker,
+        (PstNews){.kind = PST_EVENT_RESULTS, .count = worker->n_results, .records = records});
+    g_bytes_unref(records);
+    worker->n_results = 0;
+}
+
+/* Results that were gathered come first. */
+static void add_news(PstAgentWorker *worker, PstNews news) {
+    tell_results(worker);
+    queue_news(worker, news);
 }
 
 /* The pool may have sent more items meanwhile, which are dropped here. */
@@ -61,10 +81,17 @@ static void wait_for_next_item(PstAgentWorker *worker) {
     worker->look_at = g_get_monotonic_time() + PST_POOL_TICK;
 }
 
-static void tell_results(PstAgentWorker *worker, const PstEvent *event) {
-    GBytes *records = g_bytes_new_static(event->records, event->size);
-    add_news(worker, (PstNews){.kind = event->kind, .count = event->count, .records = records});
-    g_bytes_unref(records);
+/* A message costs more than thousands of quick items do. So their results wait for more, until the
+ * next look at most, as long as the worker has enough to do. */
+static void gather_results(PstAgentWorker *worker, const PstEvent *event) {
+    gboolean may_wait =
+        event->count >= MIN_QUICK_RESULTS && pst_backlog_has_waiting(&worker->backlog);
+    if (worker->results == NULL)
+        worker->results = g_byte_array_sized_new(may_wait ? MAX_GATHERED_BYTES : 0);
+    g_byte_array_append(worker->results, event->records, (guint)event->size);
+    worker->n_results += event->count;
+    if (!may_wait || worker->results->len + event->size > MAX_GATHERED_BYTES)
+        tell_results(worker);
     pst_backlog_finish(&worker->backlog, event->count);
     wait_for_next_item(worker);
 }
@@ -95,7 +122,7 @@ static void tell_event(PstAgentWorker *worker, PstEvent *event) {
         add_news(worker, (PstNews){.kind = event->kind});
         break;
     case PST_EVENT_RESULTS:
-        tell_results(worker, event);
+        gather_results(worker, event);
         break;
     case PST_EVENT_ANSWER:
         tell_answer(worker, event);
@@ -152,6 +179,12 @@ void pst_agent_worker_start(PstAgentWorker *worker) {
     tell_events(worker);
 }
 
+GBytes *pst_agent_worker_lend_room(PstAgentWorker *worker, guint64 size) {
+    GBytes *room = worker->transport->methods->lend_room(worker->transport, size);
+    tell_events(worker);
+    return room;
+}
+
 /* For an argument that this process had no memory for. The worker holds no other item. */
 static void refuse(PstAgentWorker *worker, const GError *failure) {
     add_news(worker, (PstNews){.kind = PST_EVENT_ANSWER, .has_frame = TRUE});
@@ -200,6 +233,7 @@ void pst_agent_worker_advance(PstAgentWorker *worker, const PstWaitSet *fired, g
     tell_events(worker);
     if (!needs_look(worker) || now < worker->look_at)
         return;
+    tell_results(worker);
     worker->is_told_running = transport->methods->has_begun(transport);
     worker->look_at = now + (worker->is_told_running ? CPU_INTERVAL : PST_POOL_TICK);
     if (worker->is_told_running)
@@ -207,6 +241,13 @@ void pst_agent_worker_advance(PstAgentWorker *worker, const PstWaitSet *fired, g
                                    .cpu_time = has_cpu_limit(worker)
                                                    ? transport->methods->get_cpu_time(transport)
                                                    : -1});
+}
+
+void pst_agent_worker_spin(PstAgentWorker *worker, PstSpinner *spinner) {
+    PstWatch watch;
+    worker->transport->methods->watch(worker->transport, &watch);
+    pst_spinner_wait(spinner, watch.word, watch.value, PST_NEVER);
+    pst_agent_worker_advance(worker, NULL, g_get_monotonic_time());
 }
 
 /* A slow worker's results go one by one, and a fast one's in time for the pool to refill it. */

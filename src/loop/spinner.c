@@ -20,6 +20,17 @@ static gboolean spin(const guint32 *word, guint32 value, gint64 deadline) {
     return FALSE;
 }
 
+/* A change that took long to see counts as a miss, since somebody else has kept the CPU. */
+static gboolean give_way(const guint32 *word, guint32 value, gint64 deadline) {
+    gint64 end = MIN(g_get_monotonic_time() + SPIN_TIME, deadline);
+    while (pst_atomic_load(word) == value) {
+        g_thread_yield();
+        if (g_get_monotonic_time() >= end)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* Each miss doubles the rest, so spinning costs next to nothing where it is in vain: with a slow
  * peer, or one that needs this CPU. */
 gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value,
@@ -29,7 +40,7 @@ gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 valu
         pst_atomic_release(&spinner->rest, rest - 1);
         return FALSE;
     }
-    gboolean changed = spin(word, value, deadline);
+    gboolean changed = (spinner->gives_way ? give_way : spin)(word, value, deadline);
     guint32 misses = changed ? 0 : pst_atomic_load(&spinner->misses) + 1;
     misses = MIN(misses, MOST_MISSES);
     pst_atomic_release(&spinner->misses, misses);

@@ -11,15 +11,16 @@ typedef struct {
     guint32 value; /* until then, in the memory's own byte order */
 } PstWatch;
 
-/* How well spinning has paid lately. It starts zeroed. Threads may share it, and lose each other's
- * updates. */
+/* How well spinning has paid lately. It starts zeroed, but for its last member. Threads may share
+ * it, and lose each other's updates. */
 typedef struct {
-    guint32 misses; /* in a row */
-    guint32 rest;   /* how many more waits go without spinning */
+    guint32 misses;     /* in a row */
+    guint32 rest;       /* how many more waits go without spinning */
+    gboolean gives_way; /* it offers its CPU between looks, for a peer that may be waiting for it */
 } PstSpinner;
 
-/* Spins briefly, unless that has not paid of late. TRUE if the word no longer has that value, which
- * is in the memory's own byte order. */
+/* Spins briefly, unless that has not paid of late. TRUE if it soon saw the word lose that value,
+ * which is in the memory's own byte order. */
 gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value, gint64 deadline);
 
 #endif

@@ -48,7 +48,7 @@ static void open_stream(Node *node, guint32 id) {
         tell_rank_0(node, PST_PACKET_CLOSE, id, 0);
         return;
     }
-    pst_rank_widen_link(theirs, 2 * PST_PACKET_MAX_DATA);
+    pst_link_widen(theirs, PST_CLUSTER_LINK_WIDTH);
     PstAgentProcess *agent = pst_agent_process_start(theirs, node->environment, &failure);
     if (agent != NULL)
         g_hash_table_insert(node->agents, GUINT_TO_POINTER(id), agent);

@@ -7,7 +7,7 @@
 
 /* Packets with at least this much data get a block of the full size. Those blocks are used again,
  * since malloc() would return them to the OS and fault each page in anew. */
-#define LARGE (PST_PACKET_MAX_DATA / 4)
+#define LARGE ((gsize)64 << 10)
 #define MAX_SPARES 32
 
 static PstPacket *spares[MAX_SPARES];

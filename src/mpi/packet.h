@@ -8,9 +8,9 @@
 
 #include <glib.h>
 
-#define PST_PACKET_VERSION 1
+#define PST_PACKET_VERSION 2
 #define PST_PACKET_HEADER_SIZE 16
-#define PST_PACKET_MAX_DATA ((gsize)256 << 10)
+#define PST_PACKET_MAX_DATA ((gsize)1 << 20)
 
 typedef enum {
     PST_PACKET_PULSE = 1, /* the sender is alive */

@@ -24,6 +24,7 @@ typedef struct {
 } Route;
 
 struct PstPost {
+    guint n_ranks;
     Route *routes; /* one for each rank */
     GQueue busy;   /* the routes that have transfers */
     PstPostReceiver receiver;
@@ -33,11 +34,16 @@ struct PstPost {
 
 PstPost *pst_post_new(guint n_ranks, PstPostReceiver receiver, gpointer data) {
     PstPost *post = g_new0(PstPost, 1);
+    post->n_ranks = n_ranks;
     post->routes = g_new0(Route, n_ranks);
     post->receiver = receiver;
     post->data = data;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     return post;
+}
+
+guint pst_post_get_n_ranks(const PstPost *post) {
+    return post->n_ranks;
 }
 
 static Transfer *add_transfer(PstPost *post, Route *route, GQueue *queue, PstPacket *packet) {

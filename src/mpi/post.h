@@ -14,6 +14,8 @@ typedef void (*PstPostReceiver)(gpointer data, guint rank, PstPacket *packet);
 /* It lasts as long as the process, since MPI may never let go of a packet. */
 PstPost *pst_post_new(guint n_ranks, PstPostReceiver receiver, gpointer data);
 
+guint pst_post_get_n_ranks(const PstPost *post);
+
 /* Takes over the packet. A failure is reported by a later pst_post_advance(). */
 void pst_post_send(PstPost *post, guint rank, PstPacket *packet);
 

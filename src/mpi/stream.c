@@ -2,23 +2,28 @@
 #include "stream.h"
 
 #include "platform/link.h"
-#include "platform/rank.h"
+#include "src/pool/nodes/cluster.h"
 
-#define WINDOW (8 * PST_PACKET_MAX_DATA)
-#define CREDIT_STEP (WINDOW / 4)
+/* Rank 0 may have to hold the windows of all nodes at once, so in a large job they are narrow. */
+#define ALL_WINDOWS ((gsize)256 << 20)
+#define MIN_WINDOW (2 * PST_PACKET_MAX_DATA)
+#define MAX_WINDOW (16 * PST_PACKET_MAX_DATA)
+#define CREDITS_PER_WINDOW 4
 
 /* A link whose other end is gone is read to its end without credit, or a pool could never close the
  * stream of an agent that has stopped reading. No link holds more than this. */
-#define LAST_BYTES (8 * WINDOW)
+#define LAST_BYTES (16 * PST_CLUSTER_LINK_WIDTH)
 
 /* A link that is not being read cannot be waited for, so it is asked this often about a hang-up. */
 #define HANG_UP_INTERVAL PST_MILLISECONDS(100)
 
 PstStream *pst_stream_new(PstPost *post, guint rank, guint32 id, PstObject *link) {
     PstStream *stream = g_new(PstStream, 1);
-    *stream = (PstStream){.id = id, .rank = rank, .post = post, .link = link, .credit = WINDOW};
+    *stream = (PstStream){.id = id, .rank = rank, .post = post, .link = link};
+    stream->window = CLAMP(ALL_WINDOWS / pst_post_get_n_ranks(post), MIN_WINDOW, MAX_WINDOW);
+    stream->credit = stream->window;
     pst_monitor_entry_init(&stream->entry, stream);
-    pst_rank_widen_link(link, 2 * PST_PACKET_MAX_DATA);
+    pst_link_widen(link, PST_CLUSTER_LINK_WIDTH);
     return stream;
 }
 
@@ -34,7 +39,7 @@ static void tell(PstStream *stream, PstPacketKind kind, gsize count) {
 
 static gboolean take_data(PstStream *stream, PstPacket *packet) {
     gboolean ok = packet->size > 0 && !stream->is_closing &&
-                  stream->n_uncredited + packet->size <= WINDOW + LAST_BYTES;
+                  stream->n_uncredited + packet->size <= stream->window + LAST_BYTES;
     if (!ok) {
         pst_packet_free(packet);
         return FALSE;
@@ -55,7 +60,7 @@ gboolean pst_stream_receive(PstStream *stream, PstPacket *packet) {
     }
     if (stream->has_hung_up)
         return TRUE;
-    if (header.count > WINDOW - stream->credit)
+    if (header.count > stream->window - stream->credit)
         return FALSE;
     stream->credit += header.count;
     return TRUE;
@@ -82,7 +87,7 @@ static gboolean write_first_packet(PstStream *stream) {
 static void pass_on_arrivals(PstStream *stream) {
     while (stream->arrived.length > 0 && write_first_packet(stream))
         continue;
-    if (stream->n_passed < CREDIT_STEP || stream->is_closing)
+    if (stream->n_passed < stream->window / CREDITS_PER_WINDOW || stream->is_closing)
         return;
     tell(stream, PST_PACKET_CREDIT, stream->n_passed);
     stream->n_uncredited -= stream->n_passed;

@@ -16,6 +16,7 @@ typedef struct {
     PstObject *link;
     PstMonitorEntry entry;
 
+    gsize window;         /* the same at both ends */
     gsize credit;         /* how much more may be sent */
     GQueue arrived;       /* the packets that the link has not taken yet */
     gsize n_written;      /* of the first of them */

@@ -6,7 +6,7 @@
 #include "platform/cancel.h"
 #include "src/peer/answer.h"
 
-/* The window of bytes, for each worker. */
+/* The window of bytes, for each worker and for each backlog. */
 #define WINDOW_WEIGHT ((guint64)512 << 10)
 
 /* This thread could not keep the backlogs of more workers filled. */
@@ -114,10 +114,10 @@ static guint64 encode_chunk(Map *map, GError **error) {
 
 static gboolean window_has_room(const Map *map, gsize n_live, guint64 weight) {
     gsize n_workers = pst_pool_get_size(map->series.pool);
-    gsize n_backlogs =
-        MIN(n_workers, MAX_BACKLOGS) * pst_pool_get_context(map->series.pool)->transport->backlog;
-    gboolean is_small =
-        n_live < (n_workers + n_backlogs) * PST_WINDOW_ITEMS && weight < n_workers * WINDOW_WEIGHT;
+    guint backlog = pst_pool_get_context(map->series.pool)->transport->backlog;
+    gsize n_backlogs = backlog > 0 ? MIN(n_workers, MAX_BACKLOGS) : 0;
+    gboolean is_small = n_live < (n_workers + n_backlogs * backlog) * PST_WINDOW_ITEMS &&
+                        weight < (n_workers + n_backlogs) * WINDOW_WEIGHT;
     return map->n_encoded < map->n && (n_live <= n_workers || is_small);
 }
 

@@ -5,6 +5,7 @@
 
 #define MIN_DEPTH 2U
 #define PERIODS_HELD 2
+#define PERIODS_HELD_FAR_AWAY 4 /* by a worker with a backlog, whose items take long to come */
 
 /* After this many periods on one item, even the single item that waits behind it is revoked. */
 #define PERIODS_TO_STALL 10
@@ -35,6 +36,8 @@ void pst_pace_update(PstPace *pace, guint n_finished, guint n_outstanding, gint6
                      gint64 period) {
     gint64 elapsed = now - pace->sample_began_at;
     guint64 depth = pace->depth;
+    guint64 time_held =
+        (guint64)period * (pace->backlog > 0 ? PERIODS_HELD_FAR_AWAY : PERIODS_HELD);
     pace->n_in_sample += n_finished;
     if (n_finished > 0)
         pace->progress_at = now;
@@ -48,8 +51,8 @@ void pst_pace_update(PstPace *pace, guint n_finished, guint n_outstanding, gint6
     else if (now - pace->progress_at >= PERIODS_TO_STALL * period)
         depth = 1;
     else
-        depth = MAX(pace->n_in_sample * PERIODS_HELD * (guint64)period / (guint64)elapsed,
-                    MAX(depth / MAX_FALL, MIN_DEPTH));
+        depth =
+            MAX(pace->n_in_sample * time_held / (guint64)elapsed, MAX(depth / MAX_FALL, MIN_DEPTH));
     pace->depth = (guint)MIN(depth, (1 + (guint64)pace->backlog) * PST_MAX_OUTSTANDING);
 
     if (elapsed >= period) {

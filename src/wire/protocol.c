@@ -46,6 +46,27 @@ void pst_message_add(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *
     pst_outbox_add(outbox, (guint8)kind, body, free_body, body);
 }
 
+typedef struct {
+    PstEncoded encoded;
+    GBytes *borrowed;
+} BodyAroundBytes;
+
+static void free_body_around_bytes(gpointer data) {
+    BodyAroundBytes *body = data;
+    pst_encoded_clear(&body->encoded);
+    g_clear_pointer(&body->borrowed, g_bytes_unref);
+    g_free(body);
+}
+
+void pst_message_add_around(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *type,
+                            const void *value, GBytes *bytes) {
+    BodyAroundBytes *body = g_new0(BodyAroundBytes, 1);
+    body->borrowed = bytes != NULL ? g_bytes_ref(bytes) : NULL;
+    pst_encode(type, value, bytes != NULL ? PST_CODEC_BORROW : 0, G_MAXUINT64, &body->encoded,
+               NULL);
+    pst_outbox_add(outbox, (guint8)kind, &body->encoded, free_body_around_bytes, body);
+}
+
 void pst_count_add(PstOutbox *outbox, PstFrameKind kind, guint32 count) {
     pst_message_add(outbox, kind, PROCSTART_TYPE(uint64), &(guint64){count}, NULL);
 }

@@ -41,6 +41,11 @@ void pst_notice_add(PstOutbox *outbox, PstFrameKind kind);
 void pst_message_add(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *type,
                      const void *value, PstObject *object);
 
+/* The same with no object, for a value whose only large part is those bytes, which may be NULL. The
+ * frame holds a reference to them in place of a copy. */
+void pst_message_add_around(PstOutbox *outbox, PstFrameKind kind, const ProcstartType *type,
+                            const void *value, GBytes *bytes);
+
 /* A frame that holds one number. A malformed one reads as G_MAXUINT32. */
 void pst_count_add(PstOutbox *outbox, PstFrameKind kind, guint32 count);
 guint32 pst_count_read(const PstFrame *frame);

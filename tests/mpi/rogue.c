@@ -56,7 +56,7 @@ static void misbehave(const char *how) {
         send_packet((PstPacketHeader){PST_PACKET_CREDIT, stream, G_MAXUINT32}, 0);
     if (strcmp(how, "theft") == 0)
         send_packet((PstPacketHeader){PST_PACKET_CLOSE, stream - 1, 0}, 0);
-    for (int i = 0; strcmp(how, "flood") == 0 && i < 400; i++)
+    for (int i = 0; strcmp(how, "flood") == 0 && i < 100; i++)
         send_packet((PstPacketHeader){PST_PACKET_DATA, stream, 0}, PST_PACKET_MAX_DATA);
     if (strcmp(how, "random") == 0)
         send_at_random();

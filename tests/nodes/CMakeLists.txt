@@ -13,7 +13,7 @@ set(under_relay UNDER stand-in-relay $<TARGET_FILE:procstart-host> 3 METHODS spa
 
 # Such a pool refuses fork, which a test of its own shows.
 procstart_add_test(nodes STATIC ${under_relay} forkserver
-    SOURCES fixture.c test-inherit.c test-loss.c test-refusals.c test-span.c
+    SOURCES fixture.c test-inherit.c test-loss.c test-refusals.c test-span.c test-traffic.c
     LIBRARIES -Wl,--wrap=pst_relay_get_program)
 
 file(GLOB pool_tests CONFIGURE_DEPENDS ../pool/*.c)

@@ -71,6 +71,13 @@ ProcstartPool *new_pool(const ProcstartLauncher *launcher, guint n_per_node) {
     return pool;
 }
 
+ProcstartFuture *occupy_worker(ProcstartPool *pool, const char *name) {
+    g_autofree char *path = g_strdup(test_tmp_path(name));
+    ProcstartFuture *future = procstart_pool_submit(pool, hold, &path, NULL);
+    WAIT_UNTIL(g_file_test(path, G_FILE_TEST_EXISTS));
+    return future;
+}
+
 static int compare_places(const void *a, const void *b) {
     const Place *first = a;
     const Place *second = b;

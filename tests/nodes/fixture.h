@@ -32,6 +32,10 @@ GStrv new_meeting(guint n);
 /* A pool of the default size that is then resized to that many workers on each node. */
 ProcstartPool *new_pool(const ProcstartLauncher *launcher, guint n_per_node);
 
+/* Keeps one worker busy until the pool is freed; in an idle pool, that of this node. Each needs a
+ * file name of its own. */
+ProcstartFuture *occupy_worker(ProcstartPool *pool, const char *name);
+
 /* Runs meet on n workers, and gives their places by node and then by index. */
 Place *find_workers(ProcstartPool *pool, guint n);
 

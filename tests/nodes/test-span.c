@@ -217,13 +217,10 @@ static gboolean check_square(const gint64 *result, const GError *failure, gpoint
 
 TEST(a_crash_costs_one_item_even_if_its_agent_holds_thousands_more) {
     g_autoptr(ProcstartPool) pool = new_pool(NULL, 1);
-    g_autofree char *path = g_strdup(test_tmp_path("held"));
     Count count = {.n = test_is_under("tsan") ? CRASH_EVERY : 5 * CRASH_EVERY};
     GError *error = NULL;
 
-    G_GNUC_UNUSED g_autoptr(ProcstartFuture) at_home =
-        procstart_pool_submit(pool, hold, &path, NULL);
-    WAIT_UNTIL(g_file_test(path, G_FILE_TEST_EXISTS));
+    G_GNUC_UNUSED g_autoptr(ProcstartFuture) at_home = occupy_worker(pool, "held");
     ASSERT_OK(procstart_pool_stream(pool, square_or_abort, count_up, check_square, &count, &error),
               error);
     ck_assert_int_eq(count.n_seen, count.n);

@@ -1,11 +1,10 @@
-/* The descriptors, buffers and CPUs that procstart-mpi may use. */
+/* The descriptors and CPUs that procstart-mpi may use. */
 #include "platform/rank.h"
 
 #include "../posix.h"
 
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 
 #define MAX_CPUS 16384
 
@@ -15,10 +14,6 @@ void pst_rank_allow_more_descriptors(guint n) {
         return;
     limit.rlim_cur = MIN(limit.rlim_cur + n, limit.rlim_max);
     setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void pst_rank_widen_link(PstObject *link, gsize size) {
-    setsockopt(link->fd, SOL_SOCKET, SO_SNDBUF, &(int){(int)size}, sizeof(int));
 }
 
 guint32 pst_rank_hash_cpus(void) {

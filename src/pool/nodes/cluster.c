@@ -2,6 +2,7 @@
  * link to one of them. */
 #include "cluster.h"
 
+#include "platform/memory.h"
 #include "platform/relay.h"
 #include "platform/self.h"
 #include "src/config/lineage.h"
@@ -101,10 +102,13 @@ PstObject *pst_cluster_connect(const PstCluster *cluster, guint node, gint64 tim
                                GError **error) {
     PstObject *ours = NULL;
     PstObject *theirs = NULL;
+    pst_memory_advise_reuse(PST_CLUSTER_TURNOVER);
     PstObject *relay = pst_relay_open_link(cluster->words[0], error);
     if (relay != NULL && pst_link_new_pair(&ours, &theirs, error) &&
         !send_request(relay, node, theirs, timeout, error))
         g_clear_pointer(&ours, pst_object_unref);
+    if (ours != NULL)
+        pst_link_widen(ours, PST_CLUSTER_LINK_WIDTH);
     pst_object_unref(theirs);
     pst_object_unref(relay);
     return ours;

@@ -11,6 +11,12 @@
 
 #define PST_CLUSTER_VARIABLE "PROCSTART_NODES"
 
+/* How much each link on the way to an agent holds, so that a large value goes in large pieces. */
+#define PST_CLUSTER_LINK_WIDTH ((gsize)1 << 20)
+
+/* About how much memory a pool and an agent need for the small items that are on their way. */
+#define PST_CLUSTER_TURNOVER ((gsize)4 << 20)
+
 typedef struct {
     const char *name;
     guint n_cpus; /* at least 1 */

@@ -136,8 +136,8 @@ static void note_silence(PstNode *node) {
 /* ---- writing ---- */
 
 void pst_node_add_order(PstNode *node, const PstOrder *order) {
-    pst_message_add(&node->connection.outbox, PST_FRAME_NODE_ORDER, PROCSTART_TYPE(PstOrder), order,
-                    NULL);
+    pst_message_add_around(&node->connection.outbox, PST_FRAME_NODE_ORDER, PROCSTART_TYPE(PstOrder),
+                           order, order->records);
 }
 
 gboolean pst_node_flush(PstNode *node) {

@@ -3,10 +3,10 @@
  * checked. */
 #include "nodes.h"
 
-#define BACKLOG 7
+#define BACKLOG 15
 
-/* Small batches are gathered into orders, of which the worker's memory holds several. */
-#define ORDERS_PER_RING 4
+/* Small batches are gathered into orders, of which the worker's memory holds two. */
+#define ORDERS_PER_RING 2
 
 typedef struct {
     PstTransport transport;

@@ -6,10 +6,8 @@
 /* Such an argument may hold descriptors, which are scarcer than bytes. */
 #define MIN_WEIGHT ((guint64)256 << 10)
 
-/* A block is filled under the pool's lock, and its pages stay in use between items. An agent has no
- * such lock. */
+/* A block is filled under the pool's lock, and its pages stay in use between items. */
 #define MAX_SIZE_IN_BLOCK ((guint64)32 << 20)
-#define MAX_SIZE_IN_AGENTS_BLOCK ((guint64)128 << 20)
 
 static void clear_value(gpointer data) {
     PstOutOfLine *value = data;
@@ -94,8 +92,7 @@ PstOutOfLine *pst_out_of_line_new(PstEncoded *record, GError **error) {
 }
 
 gboolean pst_out_of_line_suits_block(const PstOutOfLine *value) {
-    return value->encoded.objects == NULL &&
-           value->size <= (value->owner != NULL ? MAX_SIZE_IN_AGENTS_BLOCK : MAX_SIZE_IN_BLOCK);
+    return value->encoded.objects == NULL && value->size <= MAX_SIZE_IN_BLOCK;
 }
 
 PstOutOfLine *pst_out_of_line_adopt(PstFrame *frame) {

@@ -83,7 +83,7 @@ void pst_out_of_line_end_loan(PstOutOfLine *value);
  * emptying the value. */
 void pst_out_of_line_forget_loan(PstOutOfLine *value);
 
-/* Whether it is of a kind that can go through shared memory; see block.h. */
+/* Whether it is of a kind that can be copied into shared memory; see block.h. */
 gboolean pst_out_of_line_suits_block(const PstOutOfLine *value);
 
 /* Takes the bytes of a frame that has no objects. */

@@ -186,6 +186,16 @@ static gboolean may_have_block(const SharedMemory *shared) {
            setup->launcher->memory_limit == 0;
 }
 
+static GBytes *lend_room(PstTransport *transport, guint64 size) {
+    SharedMemory *shared = (SharedMemory *)transport;
+    if (shared->state != WORKER_SERVING || shared->has_out_of_line_argument ||
+        !may_have_block(shared))
+        return NULL;
+    GBytes *room = pst_block_lend(&shared->block, size, &shared->peer.connection.outbox);
+    pst_peer_flush(&shared->peer);
+    return room;
+}
+
 static void give_out_of_line(SharedMemory *shared, PstOutOfLine *value) {
     PstOutbox *outbox = &shared->peer.connection.outbox;
     shared->has_out_of_line_argument = TRUE;
@@ -423,6 +433,7 @@ static void free_worker(PstTransport *transport) {
 const PstTransportClass pst_shared_memory_transport = {
     .carries_objects = TRUE,
     .open = open_worker,
+    .lend_room = lend_room,
     .give = give,
     .send = send_items,
     .revoke = revoke_items,

@@ -86,6 +86,10 @@ typedef struct {
     /* Begins to start a worker. If that fails, ENDED comes. */
     PstTransport *(*open)(const PstWorkerSetup *setup, guint index);
 
+    /* Memory from which an idle worker can take its next argument without a copy, to be used as an
+     * inbox's room; or NULL. The method is NULL unless the transport shares memory with it. */
+    GBytes *(*lend_room)(PstTransport *transport, guint64 size);
+
     /* Adds items, which the worker may not see until they are sent. */
     void (*give)(PstTransport *transport, const PstItems *items);
     void (*send)(PstTransport *transport);
