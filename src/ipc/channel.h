@@ -49,7 +49,7 @@ struct ProcstartChannel {
     PstQueue in, out;
     PstOffer offer;
     gboolean has_seen_offer; /* that may still be in the link; the receiver's word guards it */
-    PstSpinner for_messages, for_room;
+    PstSpinner for_messages, for_lead, for_room;
 };
 
 /* CLOSED if the end was left behind in the parent of this forked task. */

@@ -17,6 +17,12 @@
 /* Each sender that dies can leave one record whose block never came. */
 #define MAX_LOST_IN_A_ROW 64
 
+/* A sender is given this many microseconds to get ahead, if its lead is less than so many bytes.
+ * That has paid if it sends a few small messages meanwhile. */
+#define TIME_FOR_LEAD 3
+#define ENOUGH_LEAD 1024
+#define LEAST_GAIN 192
+
 typedef struct {
     ProcstartChannel *channel;
     const ProcstartType *type;
@@ -206,6 +212,17 @@ static PstIo try_to_receive(Receiving *receiving, void *value, gint64 deadline, 
     return io;
 }
 
+/* A receiver that is right behind a fast sender takes the tail's cache line from it for every
+ * message, which slows both several times over. */
+static void let_sender_get_ahead(ProcstartChannel *channel) {
+    guint32 lead = pst_queue_count_used(&channel->in);
+    if (lead == 0 || lead >= ENOUGH_LEAD || !pst_spinner_may_try(&channel->for_lead))
+        return;
+    for (gint64 end = g_get_monotonic_time() + TIME_FOR_LEAD; g_get_monotonic_time() < end;)
+        pst_atomic_pause();
+    pst_spinner_learn(&channel->for_lead, pst_queue_count_used(&channel->in) >= lead + LEAST_GAIN);
+}
+
 /* While a receiver spins the batch stays open, so a message then costs no system call at all. */
 static void spin_while_empty(ProcstartChannel *channel, gint64 deadline) {
     PstQueue *queue = &channel->in;
@@ -214,6 +231,7 @@ static void spin_while_empty(ProcstartChannel *channel, gint64 deadline) {
     guint32 tail = pst_atomic_load(&queue->state->tail);
     if (pst_queue_count_used(queue) == 0)
         pst_spinner_wait(&channel->for_messages, &queue->state->tail, tail, deadline);
+    let_sender_get_ahead(channel);
 }
 
 gboolean procstart_channel_receive_full(ProcstartChannel *channel, const ProcstartType *type,

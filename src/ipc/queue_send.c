@@ -5,6 +5,8 @@
  * asks the link if this many microseconds have passed, which is less than a wait for a process. */
 #define CHECK_INTERVAL 20
 
+#define PREFETCH_DISTANCE 512
+
 /* The receivers may be asleep. A token of any kind makes them look, and find the damage too. */
 static PstIo raise_alarm(PstQueue *queue, GError **error) {
     gsize moved;
@@ -83,6 +85,9 @@ PstIo pst_queue_begin(PstQueue *queue, PstRecord *record, guint32 least_span, GE
         return PST_IO_CLOSED;
     if (io == PST_IO_DONE && !pst_queue_reserve(queue, record, record->size, error))
         return PST_IO_FAILED;
+    /* Moving the tail waits until the record's cache lines have come back from the receiver. */
+    pst_atomic_prefetch_for_write(queue->ring +
+                                  ((record->offset + PREFETCH_DISTANCE) & (queue->capacity - 1)));
     return io;
 }
 

@@ -31,19 +31,27 @@ static gboolean give_way(const guint32 *word, guint32 value, gint64 deadline) {
     return TRUE;
 }
 
+gboolean pst_spinner_may_try(PstSpinner *spinner) {
+    guint32 rest = pst_atomic_load(&spinner->rest);
+    if (rest > 0)
+        pst_atomic_release(&spinner->rest, rest - 1);
+    return rest == 0;
+}
+
 /* Each miss doubles the rest, so spinning costs next to nothing where it is in vain: with a slow
  * peer, or one that needs this CPU. */
-gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value,
-                          gint64 deadline) {
-    guint32 rest = pst_atomic_load(&spinner->rest);
-    if (rest > 0) {
-        pst_atomic_release(&spinner->rest, rest - 1);
-        return FALSE;
-    }
-    gboolean changed = (spinner->gives_way ? give_way : spin)(word, value, deadline);
-    guint32 misses = changed ? 0 : pst_atomic_load(&spinner->misses) + 1;
+void pst_spinner_learn(PstSpinner *spinner, gboolean has_paid) {
+    guint32 misses = has_paid ? 0 : pst_atomic_load(&spinner->misses) + 1;
     misses = MIN(misses, MOST_MISSES);
     pst_atomic_release(&spinner->misses, misses);
     pst_atomic_release(&spinner->rest, (1U << misses) / 2);
+}
+
+gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value,
+                          gint64 deadline) {
+    if (!pst_spinner_may_try(spinner))
+        return FALSE;
+    gboolean changed = (spinner->gives_way ? give_way : spin)(word, value, deadline);
+    pst_spinner_learn(spinner, changed);
     return changed;
 }

@@ -23,4 +23,8 @@ typedef struct {
  * which is in the memory's own byte order. */
 gboolean pst_spinner_wait(PstSpinner *spinner, const guint32 *word, guint32 value, gint64 deadline);
 
+/* For a caller that spins in a way of its own: it asks before, and tells how it went. */
+gboolean pst_spinner_may_try(PstSpinner *spinner);
+void pst_spinner_learn(PstSpinner *spinner, gboolean has_paid);
+
 #endif
