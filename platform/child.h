@@ -39,6 +39,7 @@ typedef enum {
 /* As the OS gave it. pst_child_get_usage() has the figures for users. */
 typedef struct {
     gboolean is_known;
+    guint32 padding; /* a fork server writes this struct as it is, so every byte must be set */
     gint64 cpu_time;
     guint64 peak_memory;
     guint64 n_faults;

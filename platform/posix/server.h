@@ -56,6 +56,7 @@ typedef struct {
     guint32 kind;
     gint32 pid;
     gboolean was_spare; /* of one that has ended */
+    guint32 padding;
     PstExit exit;
     PstOptionFailure failure;
 } PstReport;

@@ -168,11 +168,13 @@ leg_tsan() {
     sanitize thread
 }
 
+# Memcheck would have glibc flush every stream at _exit(), also those that a test has left stuck.
 leg_valgrind() {
     compile -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_CROSSCOMPILING_EMULATOR=valgrind
     use_plain_malloc
     export VALGRIND_OPTS="-q --vgdb=no --error-exitcode=99 --leak-check=full --show-leak-kinds=definite
-        --errors-for-leak-kinds=definite --trace-children=yes --trace-children-skip=/usr/*,/bin/*"
+        --errors-for-leak-kinds=definite --trace-children=yes --trace-children-skip=/usr/*,/bin/*
+        --run-libc-freeres=no --run-cxx-freeres=no --read-inline-info=no"
     TEST_UNDER=valgrind check_suite
 }
 

@@ -49,9 +49,10 @@ void pst_agent_worker_start(PstAgentWorker *worker);
 void pst_agent_worker_obey(PstAgentWorker *worker, const PstOrder *order, PstFrame *value);
 void pst_agent_worker_advance(PstAgentWorker *worker, const PstWaitSet *fired, gint64 now);
 
-/* So do these two. The first waits a moment for the worker's next result, which saves both the
- * sleep. The second says where to receive the argument that it is about to be given, or NULL. */
+/* Waits a moment for its next result, without sleeping, and then advances it. */
 void pst_agent_worker_spin(PstAgentWorker *worker, PstSpinner *spinner);
+
+/* Where to receive the argument that it is about to be given, or NULL. It may queue news too. */
 GBytes *pst_agent_worker_lend_room(PstAgentWorker *worker, guint64 size);
 
 void pst_agent_worker_prepare(PstAgentWorker *worker, PstWaitSet *set);
