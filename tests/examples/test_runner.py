@@ -87,10 +87,12 @@ class Runner(ExampleTest):
     def test_ctrl_c_ends_what_the_commands_have_started(self):
         os.mkfifo(self.folder / "fifo")
         process = self.start(
-            "sh -c 'sleep 600 >fifo & wait'",
+            "sh -c 'sleep 600 >fifo & echo begun; wait'",
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         with open(self.folder / "fifo", "rb") as held_by_sleep:
+            # Under a sanitizer or on an old kernel, the tie holds only once the start has returned.
+            self.assertTrue(select.select([process.stdout], [], [], TIMEOUT)[0])
             process.send_signal(signal.SIGINT)
             self.finish(process, -signal.SIGINT)
             self.assertTrue(select.select([held_by_sleep], [], [], TIMEOUT)[0])
