@@ -105,8 +105,18 @@ SLOW_TEST(ten_million_items_through_64_futures_hold_memory_flat) {
     assert_stream_is_flat(10000000);
 }
 
+/* A worker on another node has a backlog of items on their way, which takes a fixed amount more.
+ * The map is longer there, so that keeping all of its items would still exceed that. */
+#ifdef TEST_ON_NODES
+#define KIB_FOR_BACKLOGS 20480
+#define LONG_MAP 12000000
+#else
+#define KIB_FOR_BACKLOGS 0
+#define LONG_MAP 3000000
+#endif
+
 TEST(a_map_needs_a_fixed_amount_beyond_its_arrays) {
-    const int n = 3000000;
+    const int n = LONG_MAP;
     GError *error = NULL;
 
     need_plain_malloc();
@@ -119,7 +129,7 @@ TEST(a_map_needs_a_fixed_amount_beyond_its_arrays) {
     ASSERT_OK(procstart_pool_map(pool, square, numbers, squares, n / 20, &error), error);
     gint64 before = sum_peaks(pool);
     ASSERT_OK(procstart_pool_map(pool, square, numbers, squares, n, &error), error);
-    ck_assert_int_lt(sum_peaks(pool) - before, 4096);
+    ck_assert_int_lt(sum_peaks(pool) - before, 4096 + KIB_FOR_BACKLOGS);
     ck_assert_int_eq(squares[n - 1], (gint64)(n - 1) * (n - 1));
 }
 
@@ -146,7 +156,7 @@ TEST(a_map_of_large_arguments_encodes_only_a_few_at_a_time) {
 
     gint64 before = sum_peaks(pool);
     ASSERT_OK(procstart_pool_map(pool, measure, texts, lengths, N, &error), error);
-    ck_assert_int_lt(sum_peaks(pool) - before, 16384);
+    ck_assert_int_lt(sum_peaks(pool) - before, 16384 + KIB_FOR_BACKLOGS);
     ck_assert_uint_eq(lengths[N - 1], SIZE);
 }
 
