@@ -3,10 +3,22 @@
 
 #ifdef __GLIBC__
 #include <malloc.h>
+
+/* glibc keeps up to 7 freed blocks of each small size for a thread, and counts them as in use. */
+static void fill_thread_cache(void) {
+    gpointer blocks[7];
+    for (gsize size = 8; size <= 1032; size += 8) {
+        for (gsize i = 0; i < G_N_ELEMENTS(blocks); i++)
+            blocks[i] = g_malloc(size);
+        for (gsize i = 0; i < G_N_ELEMENTS(blocks); i++)
+            g_free(blocks[i]);
+    }
+}
 #endif
 
 static gint64 measure_heap(void) {
 #ifdef __GLIBC__
+    fill_thread_cache();
     struct mallinfo2 info = mallinfo2();
     return (gint64)(info.uordblks + info.hblkhd);
 #else
