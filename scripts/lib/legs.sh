@@ -174,7 +174,8 @@ leg_valgrind() {
     use_plain_malloc
     export VALGRIND_OPTS="-q --vgdb=no --error-exitcode=99 --leak-check=full --show-leak-kinds=definite
         --errors-for-leak-kinds=definite --trace-children=yes --trace-children-skip=/usr/*,/bin/*
-        --run-libc-freeres=no --run-cxx-freeres=no --read-inline-info=no"
+        --run-libc-freeres=no --run-cxx-freeres=no --read-inline-info=no
+        --suppressions=$root/tests/support/valgrind.supp"
     TEST_UNDER=valgrind check_suite
 }
 

@@ -180,6 +180,8 @@ static void mark_cleanup(G_GNUC_UNUSED void *unused) {
 TEST(pthread_exit_runs_none_of_the_callers_cleanup) {
     if (test_is_under("tsan") || test_is_under("asan"))
         SKIP("the sanitizer does not follow a main thread that unwinds");
+    if (test_is_under("valgrind"))
+        SKIP("Memcheck reports the argument, which only the unwound stack held");
     pthread_cleanup_push(mark_cleanup, NULL);
     assert_call_dies("unwind", "code 0", "printed;");
     pthread_cleanup_pop(0);

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ EMULATOR = os.environ.get("EXAMPLES_EMULATOR", "").split()
 WINDOWS = os.environ.get("EXAMPLES_SYSTEM") == "Windows"
 METHOD = os.environ.get("PROCSTART_METHOD") or "spawn"
 TIMEOUT = 120
+VALGRIND_NOTE = re.compile(r"^--\d+-- .*\n", re.MULTILINE)
 
 
 def program(name):
@@ -59,7 +61,7 @@ class ExampleTest(unittest.TestCase):
     def finish(self, process, status):
         """Checks the exit status, and returns stdout as bytes and stderr as text."""
         out, err = process.communicate(timeout=TIMEOUT)
-        err = (err or b"").decode(errors="replace")
+        err = VALGRIND_NOTE.sub("", (err or b"").decode(errors="replace"))
         self.assertEqual(process.returncode, status, f"stdout: {out!r}\nstderr: {err}")
         return out, err
 

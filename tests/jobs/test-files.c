@@ -129,6 +129,8 @@ TEST(an_unknown_priority_or_user_fails_the_start) {
 
 TEST(argv0_is_for_programs) {
     GError *error = NULL;
+    if (test_is_under("valgrind"))
+        SKIP("Valgrind gives a program its path as argv[0]");
     g_autoptr(ProcstartLauncher) launcher = procstart_launcher_new();
     procstart_launcher_set_argv0(launcher, "-another name/x");
     g_autofree char *text = run_for_output(launcher, AS_PROGRAM, ARGV(NULL));

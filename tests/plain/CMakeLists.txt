@@ -1,6 +1,7 @@
 # What every compiler must build and run, Microsoft's cl included. None of it needs Check.
 
-# add_manual_test(<name> <page> <output>): the page's first C block is a program that prints this.
+# add_manual_test(<name> <page> <output>): the page's first C block is a program that starts a
+# line with this.
 function(add_manual_test name page output)
     set(page ${PROJECT_SOURCE_DIR}/${page})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
@@ -11,12 +12,12 @@ function(add_manual_test name page output)
     add_executable(manual-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
     target_link_libraries(manual-${name} PRIVATE procstart)
     add_test(NAME manual-${name} COMMAND manual-${name})
-    set_tests_properties(manual-${name} PROPERTIES PASS_REGULAR_EXPRESSION "${output}" TIMEOUT 120
-                         LABELS once)
+    set_tests_properties(manual-${name} PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)${output}"
+                         TIMEOUT 120 LABELS once)
 endfunction()
 
-add_manual_test(readme README.md "^HELLO FROM ANOTHER PROCESS")
-add_manual_test(getting-started docs/getting-started.md "^2 long words")
+add_manual_test(readme README.md "HELLO FROM ANOTHER PROCESS")
+add_manual_test(getting-started docs/getting-started.md "2 long words")
 
 add_executable(plain-tour tour.c)
 target_link_libraries(plain-tour PRIVATE procstart)
