@@ -270,6 +270,7 @@ TEST_BOTH(the_library_works_on_both_sides_of_the_hosts_own_fork) {
         exercise(kind);
         procstart_process_free(earlier);
         exercise(kind);
+        procstart_launcher_free(launcher);
         _exit(0);
     }
     exercise(kind);
